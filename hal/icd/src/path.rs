@@ -1,0 +1,139 @@
+//! From what users type to elements of the ICD.
+
+use wildmatch::WildMatch;
+
+use crate::refusal::{list, nearest};
+use crate::{Element, Icd, Kind, ParamId, Reason, Refusal};
+
+const MOST_CANDIDATES: usize = 10;
+
+impl Icd {
+    /// An element's whole path.
+    pub fn path(&self, element: Element) -> String {
+        let mut segments: Vec<_> = self.ancestry(element).map(|element| self.name(element)).collect();
+        segments.reverse();
+        segments.join("/")
+    }
+
+    /// The one element of the given kinds whose path ends in `path`.
+    pub fn resolve(&self, path: &str, kinds: &[Kind]) -> Result<Element, Refusal> {
+        self.resolve_among(path, kinds, |_| true)
+    }
+
+    /// The one parameter whose path ends in `path`.
+    pub fn param(&self, path: &str) -> Result<ParamId, Refusal> {
+        let param = self.resolve(path, &[Kind::Param])?.as_param();
+        param.ok_or_else(|| Refusal::new(Reason::WrongType, format!("{path} is not a parameter")))
+    }
+
+    /// As [`Icd::resolve`], but where some matches are `wanted`, the others do not count.
+    /// An unwanted element is still returned when it is all there is, so that the caller can say why it will not do.
+    pub fn resolve_among(
+        &self,
+        path: &str,
+        kinds: &[Kind],
+        wanted: impl Fn(Element) -> bool,
+    ) -> Result<Element, Refusal> {
+        match self.matches(path, kinds, wanted)?[..] {
+            [only] => Ok(only),
+            ref several => {
+                // A whole path has no longer form to tell it from the others.
+                let whole = several.iter().copied().find(|&element| self.path(element) == path);
+                whole.ok_or_else(|| {
+                    let paths = list(several.iter().map(|&element| self.path(element)), MOST_CANDIDATES);
+                    Refusal::new(Reason::Ambiguous, format!("`{path}` is ambiguous"))
+                        .hint(format!("it could be {paths}"))
+                        .blame(path)
+                })
+            }
+        }
+    }
+
+    /// As [`Icd::resolve_among`], but a pattern with `*` or `?` in its segments may match several elements.
+    pub fn glob(
+        &self,
+        pattern: &str,
+        kinds: &[Kind],
+        wanted: impl Fn(Element) -> bool,
+    ) -> Result<Vec<Element>, Refusal> {
+        if is_glob(pattern) {
+            self.matches(pattern, kinds, wanted)
+        } else {
+            Ok(vec![self.resolve_among(pattern, kinds, wanted)?])
+        }
+    }
+
+    /// An element, then its parent, and so on up to its SUT.
+    pub fn ancestry(&self, element: Element) -> impl Iterator<Item = Element> {
+        std::iter::successors(Some(element), |&element| self.parent(element))
+    }
+
+    fn matches(
+        &self,
+        pattern: &str,
+        kinds: &[Kind],
+        wanted: impl Fn(Element) -> bool,
+    ) -> Result<Vec<Element>, Refusal> {
+        let named = self.ending_in(pattern);
+        let fitting: Vec<_> =
+            named.iter().copied().filter(|element| kinds.contains(&element.kind())).collect();
+        if fitting.is_empty() {
+            return Err(self.no_match(pattern, kinds, named.first().copied()).blame(pattern));
+        }
+        let best: Vec<_> = fitting.iter().copied().filter(|&element| wanted(element)).collect();
+        Ok(if best.is_empty() { fitting } else { best })
+    }
+
+    fn ending_in(&self, pattern: &str) -> Vec<Element> {
+        let segments: Vec<_> = pattern.rsplit('/').map(WildMatch::new).collect();
+        let ends_so = |&element: &Element| {
+            let mut ancestry = self.ancestry(element);
+            segments
+                .iter()
+                .all(|segment| ancestry.next().is_some_and(|next| segment.matches(self.name(next))))
+        };
+        match last_segment(pattern) {
+            last if is_glob(last) => self.elements().filter(ends_so).collect(),
+            last => self.names.get(last).into_iter().flatten().copied().filter(ends_so).collect(),
+        }
+    }
+
+    fn no_match(&self, pattern: &str, kinds: &[Kind], other_kind: Option<Element>) -> Refusal {
+        let mut nouns = kinds.iter().map(|kind| kind.noun()).collect::<Vec<_>>().join(", ");
+        if let Some(comma) = nouns.rfind(", ") {
+            nouns.replace_range(comma..=comma, " or");
+        }
+        if let Some(other) = other_kind {
+            let message = format!("{} is a {}, not a {nouns}", self.path(other), other.kind().noun());
+            let inside = self.children(other).into_iter().filter(|child| kinds.contains(&child.kind()));
+            let inside: Vec<_> = inside.map(|child| self.name(child)).collect();
+            let refusal = Refusal::new(Reason::WrongType, message);
+            return match inside.len() {
+                0 => refusal,
+                _ => refusal.hint(format!("it holds {}", list(inside.into_iter(), MOST_CANDIDATES))),
+            };
+        }
+        let hint = match self.nearest_path(pattern, kinds) {
+            Some(path) => format!("did you mean {path}?"),
+            None => "`busctl list` shows the names in the ICD".into(),
+        };
+        Refusal::new(Reason::Unknown, format!("no {nouns} matches `{pattern}`")).hint(hint)
+    }
+
+    fn nearest_path(&self, pattern: &str, kinds: &[Kind]) -> Option<String> {
+        let fits = |element: &Element| kinds.contains(&element.kind());
+        let names = self.names.iter().filter(|(_, elements)| elements.iter().any(fits));
+        let name = nearest(last_segment(pattern), names.map(|(name, _)| &**name))?;
+        let paths =
+            self.names[name].iter().filter(|element| fits(element)).map(|&element| self.path(element));
+        paths.min_by_key(|path| strsim::levenshtein(path, pattern))
+    }
+}
+
+fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?'])
+}
+
+fn last_segment(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, last)| last)
+}

@@ -1,0 +1,114 @@
+//! The keys that a parameter has on any bus.
+
+use super::{auto, overlap};
+use crate::file::Table;
+use crate::{Coding, Layout, Param, Raw, Scale};
+
+/// The keys that every parameter may have.
+pub const PARAM_KEYS: &[&str] =
+    &["type", "resolution", "offset", "unit", "min", "max", "default", "values", "description", "auto"];
+
+/// Completes the parameters of one message from their tables and layouts, and checks that they fit together in
+/// `size` bytes.
+pub fn read_params(placed: Vec<(Table<'_>, Layout)>, size: Option<usize>) -> Vec<Param> {
+    overlap::check(&placed, size);
+    placed.into_iter().map(|(table, layout)| read_param(table, layout, size)).collect()
+}
+
+fn read_param(table: Table<'_>, layout: Layout, size: Option<usize>) -> Param {
+    let text = |key| table.get(key).and_then(|item| item.text());
+    let mut param = Param {
+        name: table.name().into(),
+        type_name: text("type").unwrap_or_default().trim().to_lowercase(),
+        default: match layout.coding {
+            Coding::Iso5 | Coding::String | Coding::Opaque => Raw::Bytes(Vec::new()),
+            Coding::Float => Raw::Float(0.0),
+            _ => Raw::Int(0),
+        },
+        layout,
+        scale: Scale::new(1.0, 0.0),
+        unit: text("unit").map(Into::into),
+        min: None,
+        max: None,
+        wraps: table.get("wrap").and_then(|item| item.flag()).unwrap_or(false),
+        values: Vec::new(),
+        auto: None,
+        description: text("description").map(Into::into),
+    };
+    if param.is_numeric() {
+        read_numeric_keys(table, &mut param);
+    } else {
+        for item in ["resolution", "offset", "min", "max"].into_iter().filter_map(|key| table.get(key)) {
+            item.key_problem(format!("a {} has no `{}`", param.type_name, item.key()), "remove it");
+        }
+    }
+    read_values(table, &mut param);
+    if let Some(item) = table.get("default") {
+        let encoded = item.value().and_then(|value| {
+            item.accept(param.encode(&value).map_err(|mut refusal| {
+                refusal.message.insert_str(0, "bad default: ");
+                refusal.hint.get_or_insert_with(|| "without a default, zero is sent".into());
+                refusal
+            }))
+        });
+        param.default = encoded.unwrap_or(param.default);
+    }
+    param.auto = table.get("auto").and_then(|item| auto::read(item, &param, size));
+    param
+}
+
+fn read_numeric_keys(table: Table<'_>, param: &mut Param) {
+    let number = |key| table.get(key).and_then(|item| item.number());
+    let resolution = number("resolution").unwrap_or(1.0);
+    if resolution <= 0.0 {
+        return table.problem_at(
+            &["resolution"],
+            "`resolution` must be above zero",
+            "it is the size of one step",
+        );
+    }
+    param.scale = Scale::new(resolution, number("offset").unwrap_or(0.0));
+    // Zero in engineering units where the field can hold it, whatever `min` and `max` allow.
+    if let Some(zero) = param.encode_number(0.0) {
+        param.default = zero;
+    }
+
+    let field = param.range();
+    (param.min, param.max) = (number("min"), number("max"));
+    if param.range().is_empty() {
+        let hint =
+            format!("`min` comes below `max`, and the field holds {} to {}", field.start(), field.end());
+        table.problem_at(&["min", "max"], format!("no value is in range for {}", param.name), hint);
+        (param.min, param.max) = (None, None);
+    }
+
+    let turn = resolution * 2f64.powi(param.layout.field.bits as i32);
+    let in_degrees =
+        param.unit.as_ref().is_some_and(|unit| unit.to_lowercase().starts_with("deg") || unit == "°");
+    if param.wraps && in_degrees && (turn / 360.0 - 1.0).abs() > 0.01 {
+        let message = format!("{} would wrap at {turn} degrees, not at 360", param.name);
+        table.problem_at(
+            &["wrap"],
+            message,
+            format!("its `resolution` would be {}", resolution * 360.0 / turn),
+        );
+    }
+}
+
+fn read_values(table: Table<'_>, param: &mut Param) {
+    let Some(values) = table.get("values").and_then(|item| item.table()) else { return };
+    let Some(range) = param.layout.raw_range() else {
+        return values
+            .problem(format!("a {} cannot have `values`", param.type_name), "only whole numbers have names");
+    };
+    for item in values.items() {
+        let Some(raw) = item.integer(range.clone()) else { continue };
+        if param.encode(&param.value_of(Raw::Int(raw))).is_err() {
+            item.problem(
+                format!("{} is out of range for {}", item.key(), param.name),
+                "widen `min` and `max`",
+            );
+        }
+        param.values.push((item.key().into(), raw));
+    }
+}
