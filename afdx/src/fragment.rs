@@ -26,40 +26,44 @@ pub struct Datagram<'a> {
 impl<'a> Datagram<'a> {
     /// Reads a whole datagram, if its length field is right. AFDX does not use the UDP checksum.
     pub fn parse(data: &'a [u8]) -> Option<Self> {
+        let length = UdpHeaderSlice::from_slice(data).ok()?.length();
+        Self::start(data).filter(|_| usize::from(length) == data.len())
+    }
+
+    /// Reads the ports from a first fragment, and as much of the message as it holds.
+    pub fn start(data: &'a [u8]) -> Option<Self> {
         let udp = UdpHeaderSlice::from_slice(data).ok()?;
-        (usize::from(udp.length()) == data.len()).then(|| Self {
+        Some(Self {
             source_port: udp.source_port(),
             destination_port: udp.destination_port(),
             payload: &data[UDP_HEADER..],
         })
     }
 
-    /// Writes to `out` the frame that starts at `header.fragment_offset`, and returns the offset of the next
-    /// one, if there is one.
+    /// The offset of the fragment that follows the one at `offset`, if there is one. The first is at 0.
+    pub fn next_offset(&self, offset: u16, lmax: usize) -> Option<u16> {
+        let remaining = self.length().saturating_sub(offset.into());
+        let taken = size::next_fragment(remaining, lmax);
+        (taken < remaining).then_some(offset + taken as u16)
+    }
+
+    /// Writes to `out` the frame that starts at `header.fragment_offset`.
     ///
     /// # Panics
-    /// If the offset is neither 0 nor one that this function returned.
-    pub fn emit(
-        &self,
-        header: Header,
-        lmax: usize,
-        number: SequenceNumber,
-        out: &mut Vec<u8>,
-    ) -> Option<u16> {
-        let length = UDP_HEADER + self.payload.len();
-        let start = usize::from(header.fragment_offset);
-        let end = start + size::next_fragment(length - start, lmax);
-        let udp = UdpHeader {
-            source_port: self.source_port,
-            destination_port: self.destination_port,
-            length: length as u16,
-            checksum: 0,
-        }
-        .to_bytes();
+    /// If that is neither 0 nor from [`Datagram::next_offset`].
+    pub fn emit(&self, header: Header, lmax: usize, number: SequenceNumber, out: &mut Vec<u8>) {
+        let next = self.next_offset(header.fragment_offset, lmax);
+        let (start, end) = (usize::from(header.fragment_offset), next.map_or(self.length(), usize::from));
+        let (source_port, destination_port) = (self.source_port, self.destination_port);
+        let udp =
+            UdpHeader { source_port, destination_port, length: self.length() as u16, checksum: 0 }.to_bytes();
         let udp: &[u8] = if start == 0 { &udp } else { &[] };
         let data = &self.payload[start.saturating_sub(UDP_HEADER)..end - UDP_HEADER];
-        Header { more_fragments: end < length, ..header }.emit(&[udp, data], number, out);
-        (end < length).then_some(end as u16)
+        Header { more_fragments: next.is_some(), ..header }.emit(&[udp, data], number, out);
+    }
+
+    fn length(&self) -> usize {
+        UDP_HEADER + self.payload.len()
     }
 }
 
@@ -123,7 +127,8 @@ mod tests {
         let (mut frames, mut next) = (Vec::new(), Some(0));
         while let Some(fragment_offset) = next {
             let mut out = Vec::new();
-            next = datagram.emit(Header { fragment_offset, ..SAMPLE }, lmax, SequenceNumber(1), &mut out);
+            datagram.emit(Header { fragment_offset, ..SAMPLE }, lmax, SequenceNumber(1), &mut out);
+            next = datagram.next_offset(fragment_offset, lmax);
             frames.push(out);
         }
         frames

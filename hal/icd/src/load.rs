@@ -15,8 +15,9 @@ impl Icd {
     /// Reads one SUT from each source, with the bus types in `schemas`.
     pub fn load(sources: &[Source], schemas: &[&dyn Schema]) -> Result<Self, Problems> {
         let mut icd = Self::default();
-        let failures =
-            sources.iter().filter_map(|source| read_toml(source, |top| icd.read_sut(top, schemas)).err());
+        let failures = sources.iter().filter_map(|source| {
+            read_toml(source, |top| icd.read_sut(top, fingerprint(source), schemas)).err()
+        });
         Problems::check(failures.flat_map(|problems| problems.0).collect())?;
 
         let mut names = HashMap::<String, Vec<_>>::new();
@@ -26,7 +27,7 @@ impl Icd {
         Ok(Self { names, ..icd })
     }
 
-    fn read_sut(&mut self, top: Table<'_>, schemas: &[&dyn Schema]) {
+    fn read_sut(&mut self, top: Table<'_>, fingerprint: u64, schemas: &[&dyn Schema]) {
         top.allow(&[&["format", "sut", "bus"]]);
         let name = top.require("sut", "\"FWS\"").and_then(|item| item.name()).unwrap_or_default();
         if !name.is_empty() && self.suts.iter().any(|sut| sut.name == name) {
@@ -56,8 +57,15 @@ impl Icd {
             }
             self.buses.extend(bus);
         }
-        self.suts.push(Sut { name: name.into(), buses: first..self.buses.len() });
+        self.suts.push(Sut { name: name.into(), fingerprint, buses: first..self.buses.len() });
     }
+}
+
+fn fingerprint(source: &Source) -> u64 {
+    static HASH: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
+    let mut digest = HASH.digest();
+    source.text().lines().flat_map(|line| [line, "\n"]).for_each(|piece| digest.update(piece.as_bytes()));
+    digest.finalize()
 }
 
 fn read_bus(table: Table<'_>, schemas: &[&dyn Schema]) -> Option<Bus> {

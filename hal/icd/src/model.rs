@@ -76,6 +76,8 @@ impl Lanes {
 pub struct Sut {
     /// The first segment of every path in it.
     pub name: String,
+    /// A hash of its file's text, whatever the line ends.
+    pub fingerprint: u64,
     pub(crate) buses: Range<usize>,
 }
 
@@ -260,6 +262,11 @@ impl Icd {
     /// The SUTs, in the order of their files.
     pub fn suts(&self) -> &[Sut] {
         &self.suts
+    }
+
+    /// Each SUT's name, with its [`Sut::fingerprint`] in hex.
+    pub fn fingerprints(&self) -> std::collections::BTreeMap<String, String> {
+        self.suts.iter().map(|sut| (sut.name.clone(), format!("{:016x}", sut.fingerprint))).collect()
     }
 
     /// Every bus.

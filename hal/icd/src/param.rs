@@ -173,6 +173,23 @@ impl Param {
         }
     }
 
+    /// Refuses a sweep between two values unless every value on the way can be sent.
+    pub fn check_sweep(&self, ends: [f64; 2]) -> Result<(), Refusal> {
+        let [low, high] = ends;
+        for end in ends {
+            self.encode(&Value::Float(end))?;
+        }
+        // Only narrow BCD digits and angles with a `max` leave gaps, and their fields are small enough to try.
+        if matches!(self.layout.coding, Coding::Bcd { .. }) || self.wraps && self.max.is_some() {
+            let steps = ((high - low) / self.scale.resolution()).min((1u32 << 21).into()) as u32;
+            let mut values = (1..=steps).map(|step| low + f64::from(step) * self.scale.resolution());
+            if let Some(gap) = values.find(|&value| value < high && self.encode_number(value).is_none()) {
+                return Err(self.out_of_range(&Value::Float(gap)));
+            }
+        }
+        Ok(())
+    }
+
     fn allows(&self, number: f64) -> bool {
         self.min.is_none_or(|min| number >= min) && self.max.is_none_or(|max| number <= max)
     }

@@ -34,7 +34,7 @@ impl Icd {
         kinds: &[Kind],
         wanted: impl Fn(Element) -> bool,
     ) -> Result<Element, Refusal> {
-        match self.matches(path, kinds, wanted)?[..] {
+        match self.matching(path, kinds, wanted)?[..] {
             [only] => Ok(only),
             ref several => {
                 // A whole path has no longer form to tell it from the others.
@@ -57,7 +57,7 @@ impl Icd {
         wanted: impl Fn(Element) -> bool,
     ) -> Result<Vec<Element>, Refusal> {
         if is_glob(pattern) {
-            self.matches(pattern, kinds, wanted)
+            self.matching(pattern, kinds, wanted)
         } else {
             Ok(vec![self.resolve_among(pattern, kinds, wanted)?])
         }
@@ -68,7 +68,8 @@ impl Icd {
         std::iter::successors(Some(element), |&element| self.parent(element))
     }
 
-    fn matches(
+    /// Every element of the given kinds that `pattern` matches, or else every `wanted` one of those. Never none.
+    pub fn matching(
         &self,
         pattern: &str,
         kinds: &[Kind],

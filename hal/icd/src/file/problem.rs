@@ -4,6 +4,8 @@ use std::{fmt, fs::File, io::Read, ops::Range, path::Path};
 
 use serde::Serialize;
 
+use crate::Refusal;
+
 /// Ten times the ICD of a whole aircraft.
 const MAX_BYTES: u64 = 128 << 20;
 /// How much of a long line is shown on each side of a problem.
@@ -101,6 +103,14 @@ pub struct Problem {
     excerpt: String,
     #[serde(skip)]
     underline: Range<usize>,
+}
+
+impl Problem {
+    /// The same place, with what `refusal` says.
+    #[must_use]
+    pub fn with(&self, refusal: Refusal) -> Self {
+        Self { message: refusal.message, hint: refusal.hint, ..self.clone() }
+    }
 }
 
 impl fmt::Display for Problem {

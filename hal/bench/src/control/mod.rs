@@ -1,0 +1,14 @@
+//! The control socket: how `busctl` and other programs reach a running bench.
+//!
+//! It is a Unix socket that only its owner can open, and carries one JSON value a line.
+
+mod listener;
+mod protocol;
+mod remote;
+mod server;
+mod watch;
+
+pub use self::listener::default_socket;
+pub use self::remote::TrafficWatch;
+pub use self::watch::{SeenPacket, SeenTraffic};
+pub(crate) use self::{listener::Listener, remote::Remote, server::Server};

@@ -1,0 +1,208 @@
+//! Rust code that stands in for the SUT.
+
+use std::{marker::PhantomData, time::Duration};
+
+use avbus_engine::{Config, Engine, Side};
+use avbus_icd::{Element, Kind, MessageId, Nanos, ParamId, Status, Value, time};
+
+use crate::handle::check_type;
+use crate::{Failure, ParamValue, Part, Reading, Result};
+
+/// A stand-in for the SUT. It has an end of the buses to itself, so it sees them after the bench's faults and
+/// through the same receive checks as real equipment. [`demo::FlightWarning`](crate::demo::FlightWarning) is one.
+pub trait Equipment: Send + 'static {
+    /// Reads inputs and sets outputs. It cannot wait.
+    ///
+    /// It is called at the start, when a message arrives, when one that it reads goes stale, and at the times that
+    /// it asks for with [`Io::wake_at`]. An error stops the bench, with the verdict `error`.
+    fn step(&mut self, io: &mut Io<'_>) -> Result<()>;
+}
+
+/// A parameter that the SUT receives.
+pub struct Input<T>(ParamId, PhantomData<fn() -> T>);
+
+/// A parameter that the SUT sends.
+pub struct Output<T>(usize, PhantomData<fn(T)>);
+
+/// A message that the SUT receives.
+pub struct Watch(MessageId);
+
+/// What the SUT was last told to send.
+struct Driven {
+    param: ParamId,
+    last: Option<(Option<Value>, Status)>,
+}
+
+/// Where an [`Equipment`] gets its inputs and outputs when it is made. A wrong type or direction fails here.
+pub struct Wiring<'a> {
+    config: &'a Config,
+    watched: Vec<MessageId>,
+    driven: Vec<Driven>,
+}
+
+impl Wiring<'_> {
+    /// A parameter that the SUT receives.
+    pub fn input<T: ParamValue>(&mut self, path: &str) -> Result<Input<T>> {
+        let param = self.param::<T>(path, Side::Rx)?;
+        self.watched.push(param.0);
+        Ok(Input(param, PhantomData))
+    }
+
+    /// A parameter that the SUT sends.
+    pub fn output<T: ParamValue>(&mut self, path: &str) -> Result<Output<T>> {
+        let param = self.param::<T>(path, Side::Tx)?;
+        let place = self.driven.iter().position(|driven| driven.param == param).unwrap_or(self.driven.len());
+        self.driven.extend((place == self.driven.len()).then_some(Driven { param, last: None }));
+        Ok(Output(place, PhantomData))
+    }
+
+    /// A message that the SUT receives.
+    pub fn watch(&mut self, path: &str) -> Result<Watch> {
+        let message =
+            self.config.icd.messages(self.config.resolve(path, Kind::Message, Some(Side::Rx))?.element)[0];
+        self.watched.push(message);
+        Ok(Watch(message))
+    }
+
+    fn param<T: ParamValue>(&self, path: &str, side: Side) -> Result<ParamId> {
+        let resolved = self.config.resolve(path, Kind::Param, Some(side))?;
+        check_type::<T>(&resolved)?;
+        let Element::Param(param) = resolved.element else { return Err(Failure::unexpected_reply().into()) };
+        Ok(param)
+    }
+}
+
+/// A new value, or none, and a status for a parameter.
+pub(crate) type Setting = (ParamId, Option<Value>, Status);
+
+/// The buses as an [`Equipment`] sees them during one step.
+pub struct Io<'a> {
+    now: Nanos,
+    engine: &'a Engine,
+    driven: &'a mut [Driven],
+    settings: &'a mut Vec<Setting>,
+    alarms: &'a mut Vec<Nanos>,
+}
+
+impl Io<'_> {
+    /// The time since the bench began.
+    pub fn now(&self) -> Duration {
+        Duration::from_nanos(self.now)
+    }
+
+    /// An input's value, if it is fresh and normal.
+    pub fn get<T: ParamValue>(&self, input: &Input<T>) -> Option<T> {
+        self.typed(input, self.engine.store().usable(input.0, self.now)?)
+    }
+
+    /// An input's latest reading, however old or bad. There is none before the first message.
+    pub fn read<T: ParamValue>(&self, input: &Input<T>) -> Option<Reading<T>> {
+        let (store, message) = (self.engine.store(), input.0.0);
+        let ((value, status), time) = (store.decode(input.0), Duration::from_nanos(store.time(message)?));
+        Some(Reading {
+            value: value.and_then(|value| self.typed(input, value)),
+            status,
+            fresh: store.is_fresh(message, self.now),
+            time,
+        })
+    }
+
+    /// Whether a message has come, and is within its timeout.
+    pub fn is_fresh(&self, message: &Watch) -> bool {
+        self.engine.store().is_fresh(message.0, self.now)
+    }
+
+    /// Gives an output a value, and the status `normal`.
+    pub fn set<T: ParamValue>(&mut self, output: &Output<T>, value: T) {
+        self.drive(output.0, Some(value.into_value()), Status::Normal);
+    }
+
+    /// Gives an output a status, and leaves its value.
+    pub fn set_status<T>(&mut self, output: &Output<T>, status: Status) {
+        self.drive(output.0, None, status);
+    }
+
+    /// Asks for a step at a later time.
+    pub fn wake_at(&mut self, time: Duration) {
+        let time = time::from_duration(time);
+        if time > self.now && !self.alarms.contains(&time) {
+            self.alarms.push(time);
+        }
+    }
+
+    fn typed<T: ParamValue>(&self, input: &Input<T>, value: Value) -> Option<T> {
+        let name = self.engine.config().icd[input.0].name_of(&value);
+        T::from_value(value, name)
+    }
+
+    fn drive(&mut self, place: usize, value: Option<Value>, status: Status) {
+        let (driven, new) = (&mut self.driven[place], (value, status));
+        if driven.last.as_ref() != Some(&new) {
+            self.settings.push((driven.param, new.0.clone(), status));
+            driven.last = Some(new);
+        }
+    }
+}
+
+/// Makes an [`Equipment`] once the ICD is loaded.
+pub(crate) type Maker = Box<dyn FnOnce(&mut Wiring<'_>) -> Result<Box<dyn Equipment>>>;
+
+/// An [`Equipment`], and when it needs its next step.
+pub(crate) struct Host {
+    equipment: Box<dyn Equipment>,
+    watched: Vec<MessageId>,
+    driven: Vec<Driven>,
+    alarms: Vec<Nanos>,
+    arrivals: u64,
+    pub next_step: Option<Nanos>,
+    /// What it has set, for the runner to pass on.
+    pub settings: Vec<Setting>,
+}
+
+impl Host {
+    /// `config` is that of the SUT's own end of the buses.
+    pub fn new(config: &Config, make: Maker) -> Result<Self> {
+        let mut wiring = Wiring { config, watched: Vec::new(), driven: Vec::new() };
+        let equipment = make(&mut wiring)?;
+        let Wiring { mut watched, driven, .. } = wiring;
+        watched.sort_unstable();
+        watched.dedup();
+        Ok(Self {
+            equipment,
+            watched,
+            driven,
+            alarms: Vec::new(),
+            arrivals: 0,
+            next_step: Some(0),
+            settings: Vec::new(),
+        })
+    }
+
+    /// Steps the equipment if there is cause to. `engine` has observed up to `now`.
+    pub fn step(&mut self, now: Nanos, engine: &Engine) -> Result<(), Failure> {
+        if self.arrivals == engine.arrivals() && self.next_step.is_none_or(|next| next > now) {
+            return Ok(());
+        }
+        self.arrivals = engine.arrivals();
+        self.alarms.retain(|&alarm| alarm > now);
+        let mut io = Io {
+            now,
+            engine,
+            driven: &mut self.driven,
+            settings: &mut self.settings,
+            alarms: &mut self.alarms,
+        };
+        self.equipment.step(&mut io).map_err(failure)?;
+        let stale = self
+            .watched
+            .iter()
+            .filter_map(|&message| engine.store().stale_at(message))
+            .filter(|&time| time > now);
+        self.next_step = stale.chain(self.alarms.iter().copied()).min();
+        Ok(())
+    }
+}
+
+pub(crate) fn failure(cause: impl std::fmt::Display) -> Failure {
+    Failure::new(Part::StandIn, format!("the stand-in for the SUT failed: {cause}"))
+}

@@ -1,0 +1,125 @@
+//! Handles on the levels above a parameter.
+
+use std::marker::PhantomData;
+
+use avbus_engine::{BusStatus, Command, Effect, LatestMessage, Reply, Side};
+use avbus_icd::{Kind, Refusal};
+
+use super::{Direction, Fault, Handle, Node, Param, ParamValue, Rx, Tx};
+use crate::{Failure, Result};
+
+/// A system under test.
+#[derive(Clone)]
+pub struct Sut(Node, PhantomData<()>);
+
+/// A bus, seen as what the bench sends on it (`Bus<Tx>`) or receives from it (`Bus<Rx>`).
+#[derive(Clone)]
+pub struct Bus<D>(Node, PhantomData<D>);
+
+/// A link that the bench sends.
+#[derive(Clone)]
+pub struct Link(Node, PhantomData<Tx>);
+
+/// A message that the bench sends (`Message<Tx>`) or receives (`Message<Rx>`).
+#[derive(Clone)]
+pub struct Message<D>(Node, PhantomData<D>);
+
+macro_rules! handle {
+    ($name:ident $(<$d:ident>)?, $side:expr) => {
+        impl$(<$d: Direction>)? Handle for $name$(<$d>)? {
+            const KIND: Kind = Kind::$name;
+            const SIDE: Option<Side> = $side;
+
+            fn new(node: Node) -> Result<Self, Refusal> {
+                Ok(Self(node, PhantomData))
+            }
+        }
+
+        impl$(<$d>)? $name$(<$d>)? {
+            /// Its whole path.
+            pub fn path(&self) -> &str {
+                &self.0.resolved.path
+            }
+        }
+    };
+}
+
+handle!(Sut, None);
+handle!(Bus<D>, Some(D::SIDE));
+handle!(Link, Some(Side::Tx));
+handle!(Message<D>, Some(D::SIDE));
+
+macro_rules! breakable {
+    ($($handle:ty),*) => {$(
+        impl $handle {
+            /// A fault by which its sender falls silent. No sequence number is used up, and nothing piles up.
+            pub fn stop(&self) -> Fault {
+                self.0.fault(Effect::Stop)
+            }
+
+            /// A fault by which its messages are lost on the way. Their sequence numbers are used up.
+            pub fn drop_messages(&self) -> Fault {
+                self.0.fault(Effect::Drop)
+            }
+
+            /// A fault that a bus type of your own provides.
+            pub fn custom_fault(&self, kind: &str, argument: Option<&str>) -> Fault {
+                self.0.fault(Effect::Other { kind: kind.into(), argument: argument.map(Into::into) })
+            }
+        }
+    )*};
+}
+
+breakable!(Sut, Bus<Tx>, Link, Message<Tx>);
+
+impl Sut {
+    /// One of its buses on which the bench sends something.
+    pub fn tx_bus(&self, name: &str) -> Result<Bus<Tx>> {
+        self.0.child(name)
+    }
+
+    /// One of its buses on which the bench receives something.
+    pub fn rx_bus(&self, name: &str) -> Result<Bus<Rx>> {
+        self.0.child(name)
+    }
+}
+
+impl<D: Direction> Bus<D> {
+    /// One of its messages that travels this way.
+    pub fn message(&self, name: &str) -> Result<Message<D>> {
+        self.0.child(name)
+    }
+
+    /// Its counters.
+    pub fn status(&self) -> Result<BusStatus> {
+        let buses = self.0.shared.lock().status()?.buses;
+        Ok(buses.into_iter().find(|bus| bus.path == self.path()).ok_or_else(Failure::unexpected_reply)?)
+    }
+}
+
+impl<D: Direction> Message<D> {
+    /// One of its parameters, whose values fit `T`.
+    pub fn param<T: ParamValue>(&self, name: &str) -> Result<Param<T, D>> {
+        self.0.child(name)
+    }
+
+    /// Its latest payload on the wire, with that one's time and freshness.
+    pub fn latest(&self) -> Result<LatestMessage> {
+        match self.0.shared.lock().ask(Command::Latest(self.0.target()))? {
+            Reply::Latest(latest) => Ok(latest),
+            _ => Err(Failure::unexpected_reply().into()),
+        }
+    }
+}
+
+impl Message<Tx> {
+    /// Sends it once, with its parameters as they are set.
+    pub fn send(&self) -> Result<()> {
+        self.0.shared.lock().tell(Command::Send { target: self.0.target(), hex: None })
+    }
+
+    /// Sends it once, with this payload.
+    pub fn send_bytes(&self, payload: &[u8]) -> Result<()> {
+        self.0.shared.lock().tell(Command::Send { target: self.0.target(), hex: Some(hex::encode(payload)) })
+    }
+}

@@ -1,0 +1,83 @@
+//! Typed handles. Each offers only what fits its level and its direction, and its path is resolved once.
+
+mod expectation;
+mod fault;
+mod group;
+mod param;
+mod value;
+
+use avbus_engine::{Command, Effect, Reply, Resolved, Side, Target};
+use avbus_icd::{Kind, Refusal};
+
+pub use self::expectation::Expectation;
+pub use self::fault::{Fault, FaultGuard};
+pub use self::group::{Bus, Link, Message, Sut};
+pub use self::param::{Param, Reading};
+pub use self::value::ParamValue;
+pub(crate) use self::value::check_type;
+use crate::bench::Shared;
+use crate::{Failure, Result};
+
+/// Marks a handle on something that this bench sends. It can be set and broken.
+///
+/// What the bench receives cannot:
+/// ```compile_fail,E0599
+/// fn test(bench: &avbus::Bench) -> avbus::Result<()> {
+///     bench.rx_param::<bool>("ENG_FIRE")?.set(true)
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Tx;
+
+/// Marks a handle on something that this bench receives. It can only be read.
+#[derive(Clone, Copy, Debug)]
+pub struct Rx;
+
+/// [`Tx`] or [`Rx`].
+pub trait Direction {
+    /// The same as a value.
+    const SIDE: Side;
+}
+
+impl Direction for Tx {
+    const SIDE: Side = Side::Tx;
+}
+
+impl Direction for Rx {
+    const SIDE: Side = Side::Rx;
+}
+
+/// What every handle is inside.
+#[derive(Clone)]
+pub(crate) struct Node {
+    shared: Shared,
+    resolved: Resolved,
+}
+
+impl Node {
+    fn target(&self) -> Target {
+        Target::Resolved(self.resolved.element)
+    }
+
+    fn child<H: Handle>(&self, name: &str) -> Result<H> {
+        find(&self.shared, &format!("{}/{name}", self.resolved.path))
+    }
+
+    fn fault(&self, effect: Effect) -> Fault {
+        Fault::new(&self.shared, self.target(), effect)
+    }
+}
+
+pub(crate) trait Handle: Sized {
+    const KIND: Kind;
+    const SIDE: Option<Side>;
+
+    fn new(node: Node) -> Result<Self, Refusal>;
+}
+
+pub(crate) fn find<H: Handle>(shared: &Shared, path: &str) -> Result<H> {
+    match shared.lock().ask(Command::Resolve { path: path.into(), kind: H::KIND, side: H::SIDE })? {
+        Reply::Resolved(resolved) => Ok(H::new(Node { shared: shared.clone(), resolved })?),
+        _ => Err(Failure::unexpected_reply().into()),
+    }
+}

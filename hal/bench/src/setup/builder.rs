@@ -1,0 +1,212 @@
+//! The description of a bench.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, atomic::AtomicBool};
+use std::time::Duration;
+
+use avbus_drivers::{Ethernet, Transport};
+use avbus_engine::bus::{Afdx, Arinc429};
+use avbus_engine::{BusType, Role};
+use avbus_icd::file::{Problems, Source};
+use avbus_icd::{Icd, Nanos, Reason, Refusal, Schema, time};
+
+use super::bench_file::BenchFile;
+use super::ports::PortChoice;
+use crate::equipment::Maker;
+use crate::run::Stop;
+use crate::{Equipment, Result, Scenario, Timing, Wiring};
+
+pub(super) enum IcdFile {
+    Path(PathBuf),
+    Text(Source),
+}
+
+/// Describes a bench, which [`Builder::start`] then runs.
+///
+/// With no port named, every bus is virtual and so is time. Nothing is opened that was not named.
+#[must_use = "nothing runs until `start` is called"]
+pub struct Builder {
+    icds: Vec<IcdFile>,
+    bench_file: Option<PathBuf>,
+    pub(super) ports: Vec<PortChoice>,
+    pub(super) role: Role,
+    pub(super) hold: bool,
+    pub(super) real: bool,
+    pub(super) real_time: bool,
+    pub(super) timing: Timing,
+    pub(super) seed: u64,
+    pub(super) record: Option<PathBuf>,
+    pub(super) overwrite: bool,
+    pub(super) socket: Option<PathBuf>,
+    pub(super) duration: Option<Nanos>,
+    pub(super) stop: Stop,
+    pub(super) stand_in: Option<Maker>,
+    pub(super) scenarios: Vec<Scenario>,
+    pub(super) bus_types: Vec<Arc<dyn BusType>>,
+    pub(super) transports: Vec<Arc<dyn Transport>>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            icds: Vec::new(),
+            bench_file: None,
+            ports: Vec::new(),
+            role: Role::Tester,
+            hold: false,
+            real: false,
+            real_time: false,
+            timing: Timing::Sleep,
+            seed: 0,
+            record: None,
+            overwrite: false,
+            socket: None,
+            duration: None,
+            stop: Stop::never(),
+            stand_in: None,
+            scenarios: Vec::new(),
+            bus_types: vec![Arc::new(Afdx), Arc::new(Arinc429)],
+            transports: vec![Arc::new(Ethernet)],
+        }
+    }
+}
+
+impl Builder {
+    /// Adds the ICD of one SUT. Any that is added replaces those of the bench file.
+    pub fn icd(mut self, path: impl AsRef<Path>) -> Self {
+        self.icds.push(IcdFile::Path(path.as_ref().into()));
+        self
+    }
+
+    /// Adds an ICD that is in memory, under a name for messages.
+    pub fn icd_text(mut self, name: &str, text: &str) -> Self {
+        self.icds.push(IcdFile::Text(Source::new(name, text)));
+        self
+    }
+
+    /// Takes ICDs, ports and the SUT's commands from a bench file.
+    pub fn bench_file(self, path: impl AsRef<Path>) -> Self {
+        Self { bench_file: Some(path.as_ref().into()), ..self }
+    }
+
+    /// Takes the bench file that `AVBUS_BENCH` names, if it is set and no other was given.
+    pub fn bench_file_from_env(self) -> Self {
+        let named = std::env::var_os("AVBUS_BENCH").filter(|path| !path.is_empty());
+        Self { bench_file: self.bench_file.or(named.map(Into::into)), ..self }
+    }
+
+    /// Says where a bus is, as `--port BUS=SPEC` does. This overrides the bench file.
+    pub fn port(mut self, bus: &str, spec: &str) -> Self {
+        self.ports.push(PortChoice { bus: bus.into(), spec: spec.into(), place: None });
+        self
+    }
+
+    /// Chooses which side of the buses the bench plays.
+    pub fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// Keeps the bench silent until [`Bench::start`](crate::Bench::start), so that the first messages can be set.
+    pub fn hold(self) -> Self {
+        Self { hold: true, ..self }
+    }
+
+    /// Refuses virtual ports and stand-ins, for a run that must count as evidence. `AVBUS_REAL` does so too.
+    pub fn real(self) -> Self {
+        Self { real: true, ..self }
+    }
+
+    /// Runs in real time even if no port is real.
+    pub fn real_time(self) -> Self {
+        Self { real_time: true, ..self }
+    }
+
+    /// Chooses how the wire thread waits.
+    pub fn timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// Chooses the seed of every random choice; 0 by default.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Records traffic, commands and faults to a new pcapng file.
+    pub fn record(self, path: impl AsRef<Path>) -> Self {
+        Self { record: Some(path.as_ref().into()), ..self }
+    }
+
+    /// Lets the recording replace an existing file.
+    pub fn overwrite(self) -> Self {
+        Self { overwrite: true, ..self }
+    }
+
+    /// Listens on a control socket, for `busctl` and [`Bench::connect`](crate::Bench::connect). This means real time.
+    pub fn listen(self, socket: impl AsRef<Path>) -> Self {
+        Self { socket: Some(socket.as_ref().into()), ..self }
+    }
+
+    /// Stops the bench this long after its `setup`. Nothing is sent from then on.
+    pub fn duration(self, duration: Duration) -> Self {
+        Self { duration: Some(time::from_duration(duration)), ..self }
+    }
+
+    /// Stops the bench when `flag` becomes true, as a signal handler may make it.
+    pub fn stop_flag(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.stop.flag = flag;
+        self
+    }
+
+    /// Lets Rust code stand in for the SUT: at the far end of virtual buses or, with [`Role::Sut`], on real ports.
+    pub fn stand_in<E: Equipment>(self, make: impl FnOnce(&mut Wiring<'_>) -> Result<E> + 'static) -> Self {
+        Self { stand_in: Some(Box::new(|wiring| Ok(Box::new(make(wiring)?)))), ..self }
+    }
+
+    /// Makes [`Builder::start`] refuse these scenarios' mistakes before it creates a recording or powers the SUT.
+    pub fn vet(self, scenarios: &[Scenario]) -> Self {
+        Self { scenarios: scenarios.into(), ..self }
+    }
+
+    /// Adds a bus type of your own.
+    pub fn bus_type(mut self, bus_type: impl BusType + 'static) -> Self {
+        self.bus_types.push(Arc::new(bus_type));
+        self
+    }
+
+    /// Adds a kind of port of your own.
+    pub fn transport(mut self, transport: impl Transport + 'static) -> Self {
+        self.transports.push(Arc::new(transport));
+        self
+    }
+
+    /// Reads and checks the bench file and the ICDs, and opens nothing else.
+    pub fn load_icd(mut self) -> Result<Icd> {
+        Ok(self.load()?.0)
+    }
+
+    pub(super) fn load(&mut self) -> Result<(Icd, BenchFile)> {
+        let mut file = self.bench_file.as_deref().map(BenchFile::read).transpose()?.unwrap_or_default();
+        if self.icds.is_empty() {
+            self.icds.extend(file.icds.drain(..).map(IcdFile::Path));
+        }
+        if self.icds.is_empty() {
+            return Err(Refusal::new(Reason::Unknown, "no ICD is named")
+                .hint("add --icd FILE, or --bench FILE")
+                .into());
+        }
+        let (mut sources, mut problems) = (Vec::new(), Vec::new());
+        for icd in self.icds.drain(..) {
+            match icd {
+                IcdFile::Text(source) => sources.push(source),
+                IcdFile::Path(path) => Source::read(&path)
+                    .map_or_else(|more| problems.extend(more.0), |source| sources.push(source)),
+            }
+        }
+        let schemas: Vec<_> = self.bus_types.iter().map(|bus_type| &**bus_type as &dyn Schema).collect();
+        let icd = Icd::load(&sources, &schemas).map_err(|more| problems.extend(more.0));
+        match icd {
+            Ok(icd) if problems.is_empty() => Ok((icd, file)),
+            _ => Err(Problems(problems).into()),
+        }
+    }
+}

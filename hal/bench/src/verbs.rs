@@ -1,0 +1,282 @@
+//! The verbs that act on a running bench, spelt the same on `busctl`'s command line and in a scenario.
+
+use std::{ffi::OsString, fs::File, io::Read, path::Path, path::PathBuf};
+
+use avbus_engine::{CheckSpec, Command, Effect, FaultSpec, Faults, Target, Waveform, Window};
+use avbus_icd::{Nanos, Reason, Refusal, Status, Value, time};
+use clap::{ArgGroup, Args, Subcommand};
+
+/// More than any message holds, so that the bench can name the real limit.
+const MAX_PAYLOAD_BYTES: u64 = 1 << 20;
+
+/// A verb with its arguments.
+#[derive(Clone, Debug, Subcommand)]
+#[non_exhaustive]
+pub enum Verb {
+    /// Read a parameter as it was last on the wire
+    Get {
+        /// The parameter; leading segments may be left out
+        path: String,
+    },
+    /// Give parameters a value, from their message's next turn on
+    Set {
+        /// The parameter, or a glob
+        path: String,
+        /// A number in the parameter's unit, a name from its `values`, true or false
+        #[arg(required_unless_present = "status")]
+        value: Option<String>,
+        /// normal (the default), ncd, test, failure or no-data
+        #[arg(long)]
+        status: Option<Status>,
+    },
+    /// Send a message once: as its parameters are set, or with a given payload
+    Send {
+        /// The message
+        message: String,
+        /// The payload in hex
+        #[arg(long, value_name = "BYTES", conflicts_with = "file")]
+        hex: Option<String>,
+        /// A file that holds the payload
+        #[arg(long)]
+        file: Option<PathBuf>,
+    },
+    /// Make parameters follow a waveform
+    #[command(
+        subcommand_value_name = "WAVEFORM",
+        subcommand_help_heading = "Waveforms",
+        disable_help_subcommand = true
+    )]
+    Stimulate {
+        /// The parameter, or a glob
+        path: String,
+        /// The waveform
+        #[command(subcommand)]
+        shape: Shape,
+        /// Return only when the last value has gone out
+        #[arg(long, global = true)]
+        wait: bool,
+    },
+    /// Add a fault to what this bench sends
+    Inject(Inject),
+    /// List the faults and how many messages each has hit
+    Faults {
+        /// Include those that have ended
+        #[arg(long)]
+        all: bool,
+    },
+    /// End faults
+    #[command(group = ArgGroup::new("which").required(true))]
+    Clear {
+        /// The fault's id or name
+        #[arg(group = "which")]
+        fault: Option<String>,
+        /// Every fault; in a scenario, every one of its own
+        #[arg(long, group = "which")]
+        all: bool,
+    },
+    /// Check that a condition becomes true, or stays true
+    #[command(group = ArgGroup::new("window").required(true))]
+    Expect {
+        /// An expression, such as 'ENG_FIRE and N1 < 20'
+        #[arg(required = true, value_name = "EXPR")]
+        words: Vec<String>,
+        /// It becomes true within this time
+        #[arg(long, value_name = "D", value_parser = duration, group = "window")]
+        within: Option<Nanos>,
+        /// …and not before this time
+        #[arg(long, value_name = "D", value_parser = duration, conflicts_with = "duration")]
+        not_before: Option<Nanos>,
+        /// It stays true for this time
+        #[arg(long = "for", value_name = "D", value_parser = duration, group = "window")]
+        duration: Option<Nanos>,
+    },
+    /// Show the counters, and why traffic matched nothing in the ICD
+    Status,
+    /// Let a bench that was started with --hold begin to send
+    Start,
+}
+
+/// A waveform with its arguments.
+#[derive(Clone, Debug, Subcommand)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A straight line, which then keeps its last value
+    Ramp {
+        /// The first value
+        #[arg(long, value_name = "X", value_parser = number)]
+        from: f64,
+        /// The last value
+        #[arg(long, value_name = "X", value_parser = number)]
+        to: f64,
+        /// The time between them
+        #[arg(long = "for", value_name = "D", value_parser = duration)]
+        duration: Nanos,
+    },
+    /// A sine that starts at its offset, rising
+    Sine {
+        /// From the offset to a peak
+        #[arg(long, value_name = "A", value_parser = number)]
+        amplitude: f64,
+        /// The time of one cycle
+        #[arg(long, value_name = "D", value_parser = duration)]
+        period: Nanos,
+        /// The middle value
+        #[arg(long, value_name = "X", value_parser = number, default_value = "0")]
+        offset: f64,
+        /// Stop after this time, and keep the last value
+        #[arg(long = "for", value_name = "D", value_parser = duration)]
+        duration: Option<Nanos>,
+    },
+}
+
+/// The arguments of `inject`.
+#[derive(Clone, Debug, Args)]
+#[command(group = ArgGroup::new("kind").required(true))]
+pub struct Inject {
+    /// The sender of a SUT, bus, link or message falls silent
+    #[arg(long, value_name = "TARGET", group = "kind", help_heading = "Kinds")]
+    stop: Option<String>,
+    /// Its messages are lost on the way, and their sequence numbers used up
+    #[arg(long, value_name = "TARGET", group = "kind", help_heading = "Kinds")]
+    drop: Option<String>,
+    /// A parameter goes out with this value
+    #[arg(long, value_name = "PARAM=VALUE", group = "kind", help_heading = "Kinds", value_parser = assignment)]
+    force: Option<(String, String)>,
+    /// Start after this time
+    #[arg(long, value_name = "D", value_parser = duration, help_heading = "When")]
+    after: Option<Nanos>,
+    /// End after this time
+    #[arg(long = "for", value_name = "D", value_parser = duration, help_heading = "When")]
+    duration: Option<Nanos>,
+    /// End after this many hits
+    #[arg(long, value_name = "N", help_heading = "When")]
+    count: Option<u64>,
+    /// Hit only every Nth message
+    #[arg(long, value_name = "N", help_heading = "When")]
+    every: Option<u64>,
+    /// Hit each message with this chance, up to 1
+    #[arg(long, value_name = "P", value_parser = number, help_heading = "When")]
+    probability: Option<f64>,
+    /// Act on one AFDX network only, A or B
+    #[arg(long)]
+    network: Option<String>,
+    /// A name for `clear` and `hits()`
+    #[arg(long)]
+    name: Option<String>,
+}
+
+/// Reads a duration with its unit, for clap.
+pub fn duration(text: &str) -> Result<Nanos, Refusal> {
+    time::parse(unshielded(text))
+}
+
+/// Reads `NAME=VALUE`, for clap.
+pub fn assignment(text: &str) -> Result<(String, String), Refusal> {
+    let (name, value) = text
+        .split_once('=')
+        .ok_or_else(|| Refusal::new(Reason::Syntax, "it needs an `=`, with no spaces around it"))?;
+    Ok((name.into(), value.into()))
+}
+
+fn number(text: &str) -> Result<f64, Refusal> {
+    let number = Value::parse_number(unshielded(text)).and_then(|value| value.as_f64());
+    number.ok_or_else(|| Refusal::new(Reason::Syntax, "it is not a finite number with a decimal point"))
+}
+
+/// A zero-width space. Any other mark would show in clap's messages.
+const SHIELD: char = '\u{200B}';
+
+/// Keeps clap from taking `-5`, `-1e-3` or `-EGT > 0)` for options: no verb has a short option but `-h` and `-V`.
+pub fn shield_minus(word: impl Into<OsString>) -> OsString {
+    let word = word.into();
+    match word.to_str() {
+        Some(text)
+            if text.starts_with('-') && !text.starts_with("--") && !["-", "-h", "-V"].contains(&text) =>
+        {
+            format!("{SHIELD}{text}").into()
+        }
+        _ => word,
+    }
+}
+
+pub(crate) fn unshielded(word: &str) -> &str {
+    word.strip_prefix(SHIELD).unwrap_or(word)
+}
+
+/// Several words as the one text that they were before the shell or the scenario split them.
+pub(crate) fn joined(words: &[String]) -> String {
+    words.iter().map(|word| unshielded(word)).collect::<Vec<_>>().join(" ")
+}
+
+impl Verb {
+    /// The command that it stands for. Files are found from `folder`.
+    pub fn command(&self, folder: &Path) -> Result<Command, Refusal> {
+        Ok(match self {
+            Self::Get { path } => Command::Get(target(path)),
+            Self::Set { path, value, status } => Command::Set {
+                target: target(path),
+                value: value.as_deref().map(|value| Value::Text(unshielded(value).into())),
+                status: *status,
+            },
+            Self::Send { message, hex, file } => {
+                let from_file = file.as_ref().map(|file| read_payload(&folder.join(file))).transpose()?;
+                Command::Send { target: target(message), hex: from_file.or(hex.clone()) }
+            }
+            Self::Stimulate { path, shape, wait } => {
+                let waveform = match *shape {
+                    Shape::Ramp { from, to, duration } => Waveform::Ramp { from, to, duration },
+                    Shape::Sine { amplitude, period, offset, duration } => {
+                        Waveform::Sine { amplitude, period, offset, duration }
+                    }
+                };
+                Command::Stimulate { target: target(path), waveform, wait: *wait }
+            }
+            Self::Inject(inject) => Command::Inject(inject.spec()?),
+            Self::Faults { .. } => Command::Faults(Faults::All),
+            Self::Clear { fault, .. } => Command::Clear(fault.clone().map_or(Faults::All, Faults::Label)),
+            Self::Expect { words, within, not_before, duration } => {
+                let within =
+                    || Window::Within { limit: within.unwrap_or(0), not_before: not_before.unwrap_or(0) };
+                Command::Check(CheckSpec {
+                    condition: joined(words),
+                    window: duration.map_or_else(within, Window::For),
+                })
+            }
+            Self::Status => Command::Status,
+            Self::Start => Command::Start,
+        })
+    }
+}
+
+impl Inject {
+    fn spec(&self) -> Result<FaultSpec, Refusal> {
+        let (path, effect) = match (&self.stop, &self.drop, &self.force) {
+            (Some(path), ..) => (path, Effect::Stop),
+            (_, Some(path), _) => (path, Effect::Drop),
+            (.., Some((path, value))) => (path, Effect::Force(Value::Text(value.clone()))),
+            _ => return Err(Refusal::new(Reason::Syntax, "`inject` needs a kind of fault")),
+        };
+        let mut spec = FaultSpec::new(target(path), effect);
+        (spec.name, spec.network) = (self.name.clone(), self.network.clone());
+        (spec.after, spec.duration) = (self.after.unwrap_or(0), self.duration);
+        (spec.count, spec.every, spec.probability) = (self.count, self.every, self.probability);
+        Ok(spec)
+    }
+}
+
+fn target(path: &str) -> Target {
+    unshielded(path).into()
+}
+
+fn read_payload(path: &Path) -> Result<String, Refusal> {
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(size) if size as u64 <= MAX_PAYLOAD_BYTES => Ok(hex::encode(bytes)),
+        Ok(_) => {
+            Err(Refusal::new(Reason::OutOfRange, format!("{} is larger than any message", path.display())))
+        }
+        Err(error) => {
+            Err(Refusal::new(Reason::Unknown, format!("{} cannot be read: {error}", path.display())))
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What a bench asks of a port.
+
+use std::{io, os::fd::BorrowedFd};
+
+use avbus_engine::{PortTraits, Role, Traffic};
+use avbus_icd::{Bus, BusId, Lanes, Nanos, Refusal};
+
+use crate::Clock;
+
+/// A kind of port, named by what stands before the colon in `--port BUS=SPEC`.
+pub trait Transport: Send + Sync {
+    /// The part of a port's name before the colon.
+    fn scheme(&self) -> &'static str;
+
+    /// Checks a request without opening anything, and names what it would take up, such as interfaces.
+    fn check(&self, request: &PortRequest<'_>) -> Result<Vec<String>, Refusal>;
+
+    /// Opens a port that passed [`Transport::check`]. It sends nothing yet.
+    fn open(&self, request: &PortRequest<'_>, clock: Clock) -> Result<Box<dyn Driver>, DriverError>;
+}
+
+/// A port that a user named for a bus.
+#[derive(Clone, Copy)]
+pub struct PortRequest<'a> {
+    /// What follows the colon.
+    pub address: &'a str,
+    /// The bus's id, for the packets that the port receives.
+    pub id: BusId,
+    /// The bus.
+    pub bus: &'a Bus,
+    /// The pcapng link type of the bus's packets.
+    pub link_type: u16,
+    /// Which side the bench plays.
+    pub role: Role,
+}
+
+/// An open port. Its methods run on the wire thread, and must neither block nor allocate for each packet.
+pub trait Driver: Send {
+    /// What it can do.
+    fn traits(&self) -> PortTraits;
+
+    /// Sends packets, and returns how many it could not get onto each lane.
+    fn send(&mut self, traffic: &Traffic) -> Result<[u64; Lanes::MAX], DriverError>;
+
+    /// Adds the packets that arrived by `now`, in the order of their times.
+    fn receive(&mut self, now: Nanos, traffic: &mut Traffic) -> Result<Delivery, DriverError>;
+
+    /// When [`Driver::receive`] will have more, if it knows that already.
+    fn next_arrival(&self) -> Option<Nanos> {
+        None
+    }
+
+    /// What becomes readable when [`Driver::receive`] has more.
+    fn wakers(&self) -> Vec<BorrowedFd<'_>> {
+        Vec::new()
+    }
+}
+
+/// How far a driver has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delivery {
+    /// It has delivered everything that arrived up to this time.
+    pub until: Nanos,
+    /// How many packets it lost on each lane since the last call.
+    pub dropped: [u64; Lanes::MAX],
+}
+
+/// Why a port cannot be opened, or can no longer be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DriverError {
+    /// The user named something that is not there.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The process may not open raw sockets.
+    #[error(
+        "opening {interface} needs the capability CAP_NET_RAW\n  \
+         hint: grant it with `sudo setcap cap_net_raw+ep {program}`,\n        \
+         or try things out on veth pairs in a network namespace of your own: `unshare -rn`"
+    )]
+    Permission {
+        /// The interface.
+        interface: String,
+        /// The path of this program.
+        program: String,
+    },
+    /// An interface is down or gone.
+    #[error("{0} is down\n  hint: bring it up with `ip link set {0} up`")]
+    Down(String),
+    /// The system refused a call.
+    #[error("{device}: {cause}")]
+    Io {
+        /// The interface or device.
+        device: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+}

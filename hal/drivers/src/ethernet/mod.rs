@@ -1,0 +1,191 @@
+//! The `eth:` port: raw Ethernet on Linux, one interface for each network.
+
+mod socket;
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::{io, time::Duration};
+
+use avbus_engine::bus::LINK_TYPE_ETHERNET;
+use avbus_engine::{Packet, PortTraits, Role, Side, Traffic};
+use avbus_icd::{BusId, Lanes, Nanos, Reason, Refusal, suggest, time};
+use rustix::io::Errno;
+
+use self::socket::{BATCH, PacketSocket};
+use crate::{Clock, Delivery, Driver, DriverError, PortRequest, Transport};
+
+/// The kernel stamps a frame a little before it can be read.
+const LAG: Nanos = 100 * time::MICROSECOND;
+/// A flood is read in pieces of this many frames, so that sending goes on between them.
+const READ_BUDGET: usize = 8 * BATCH;
+/// How often a port that sends looks whether its cables are still in.
+const CARRIER_INTERVAL: Nanos = 10 * time::MILLISECOND;
+
+/// Opens `eth:IFA,IFB` and `eth:IFA`.
+#[derive(Clone, Copy, Debug)]
+pub struct Ethernet;
+
+fn interface_names(address: &str) -> impl Iterator<Item = &str> {
+    address.split(',').map(str::trim)
+}
+
+impl Transport for Ethernet {
+    fn scheme(&self) -> &'static str {
+        "eth"
+    }
+
+    fn check(&self, request: &PortRequest<'_>) -> Result<Vec<String>, Refusal> {
+        if request.link_type != LINK_TYPE_ETHERNET {
+            let message = format!(
+                "{} is an {} bus, which Ethernet does not carry",
+                request.bus.name, request.bus.type_name
+            );
+            return Err(Refusal::new(Reason::Unsupported, message));
+        }
+        let names: Vec<_> = interface_names(request.address).map(String::from).collect();
+        if names.len() > request.bus.lanes.len() || names.iter().any(String::is_empty) {
+            let message = format!("`eth:{}` does not name one or two interfaces", request.address);
+            return Err(Refusal::new(Reason::Syntax, message)
+                .hint("write eth:IFA,IFB, or eth:IFA for network A alone"));
+        }
+        Ok(names)
+    }
+
+    fn open(&self, request: &PortRequest<'_>, clock: Clock) -> Result<Box<dyn Driver>, DriverError> {
+        // What this machine sends is no sign of life from the SUT. A monitor wants to see it all the same.
+        let hear_outgoing = request.role == Role::Monitor;
+        let open = |name: &str| match PacketSocket::open(name, hear_outgoing) {
+            Ok(socket) => Ok(Interface { name: name.into(), socket, next: 0, drained: false }),
+            Err(error) => Err(explain(name, error)),
+        };
+        let interfaces = interface_names(request.address).map(open).collect::<Result<_, _>>()?;
+        Ok(Box::new(Port { bus: request.id, interfaces, clock, epoch: clock.epoch(), next_carrier_check: 0 }))
+    }
+}
+
+fn explain(interface: &str, cause: io::Error) -> DriverError {
+    match Errno::from_io_error(&cause) {
+        Some(Errno::PERM | Errno::ACCESS) => DriverError::Permission {
+            interface: interface.into(),
+            program: std::env::current_exe().map_or("busctl".into(), |path| path.display().to_string()),
+        },
+        Some(Errno::NODEV) => {
+            // Unlike /sys, this shows the network namespace that we are in.
+            let table = std::fs::read_to_string("/proc/self/net/dev").unwrap_or_default();
+            let names = table.lines().filter_map(|line| Some(line.split_once(':')?.0.trim()));
+            Refusal::new(Reason::Unknown, format!("there is no interface {interface}"))
+                .hint(suggest(interface, names))
+                .into()
+        }
+        Some(Errno::NETDOWN | Errno::NXIO) => DriverError::Down(interface.into()),
+        _ => DriverError::Io { device: interface.into(), cause },
+    }
+}
+
+struct Interface {
+    name: String,
+    socket: PacketSocket,
+    /// The first frame of the socket's batch that has not been delivered.
+    next: usize,
+    /// Whether the socket was found empty during this call of `receive`.
+    drained: bool,
+}
+
+impl Interface {
+    /// Reads another batch if the last is used up, and returns how many frames the kernel has dropped.
+    fn refill(&mut self) -> io::Result<u64> {
+        if self.drained || self.socket.frame(self.next).is_some() {
+            return Ok(0);
+        }
+        let count = self.socket.read_batch()?;
+        (self.next, self.drained) = (0, count < BATCH);
+        // The kernel drops only when its queue is full, and then there is something to read.
+        if count > 0 { self.socket.take_drop_count() } else { Ok(0) }
+    }
+}
+
+struct Port {
+    bus: BusId,
+    interfaces: Vec<Interface>,
+    clock: Clock,
+    epoch: Duration,
+    next_carrier_check: Nanos,
+}
+
+impl Port {
+    /// The earliest frame that was read and not delivered.
+    fn first(&self) -> Option<Packet<'_>> {
+        let firsts = self.interfaces.iter().enumerate().filter_map(|(lane, interface)| {
+            let (date, bytes) = interface.socket.frame(interface.next)?;
+            let time = time::from_duration(date.saturating_sub(self.epoch));
+            Some(Packet { time, duration: 0, bus: self.bus, lane, side: Side::Rx, bytes })
+        });
+        firsts.min_by_key(|packet| packet.time)
+    }
+}
+
+impl Driver for Port {
+    fn traits(&self) -> PortTraits {
+        PortTraits {
+            lanes: Lanes::first(self.interfaces.len()),
+            real: true,
+            lag: LAG,
+            ..PortTraits::default()
+        }
+    }
+
+    fn send(&mut self, traffic: &Traffic) -> Result<[u64; Lanes::MAX], DriverError> {
+        let mut dropped = [0; Lanes::MAX];
+        // The networks take turns, so that the two copies of a frame leave close together.
+        for start in (0..traffic.len()).step_by(BATCH) {
+            for (lane, interface) in self.interfaces.iter().enumerate() {
+                let packets = (start..start + BATCH).map_while(|index| traffic.get(index));
+                let frames = packets.filter(|packet| packet.lane == lane).map(|packet| packet.bytes);
+                dropped[lane] +=
+                    interface.socket.send_batch(frames).map_err(|error| explain(&interface.name, error))?;
+            }
+        }
+        // After sending, so that it delays no frame.
+        let now = self.clock.now();
+        if now >= self.next_carrier_check {
+            self.next_carrier_check = now + CARRIER_INTERVAL;
+            for (lane, interface) in self.interfaces.iter().enumerate() {
+                if !interface.socket.has_carrier().map_err(|error| explain(&interface.name, error))? {
+                    dropped[lane] = traffic.iter().filter(|packet| packet.lane == lane).count() as u64;
+                    self.next_carrier_check = now;
+                }
+            }
+        }
+        Ok(dropped)
+    }
+
+    fn receive(&mut self, now: Nanos, traffic: &mut Traffic) -> Result<Delivery, DriverError> {
+        self.epoch = self.clock.current_epoch().unwrap_or(self.epoch);
+        self.interfaces.iter_mut().for_each(|interface| interface.drained = false);
+        let (mut dropped, mut reached) = ([0; Lanes::MAX], 0);
+        // Redundancy management needs the two networks merged by time.
+        for _ in 0..READ_BUDGET {
+            for (interface, dropped) in self.interfaces.iter_mut().zip(&mut dropped) {
+                *dropped += interface.refill().map_err(|error| explain(&interface.name, error))?;
+            }
+            // A stamp from the future means that the date was set back; waiting for it would stop the port.
+            let due = |packet: &Packet<'_>| packet.time <= now || packet.time > self.clock.now();
+            let Some(packet) = self.first().filter(due) else {
+                reached = now;
+                break;
+            };
+            let lane = packet.lane;
+            reached = packet.time.min(now);
+            traffic.push(Packet { time: reached, ..packet });
+            self.interfaces[lane].next += 1;
+        }
+        Ok(Delivery { until: reached.saturating_sub(LAG), dropped })
+    }
+
+    fn next_arrival(&self) -> Option<Nanos> {
+        self.first().map(|packet| packet.time)
+    }
+
+    fn wakers(&self) -> Vec<BorrowedFd<'_>> {
+        self.interfaces.iter().map(|interface| interface.socket.as_fd()).collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! Ports and recordings: everything in avbus that touches a wire or a capture file.
+//!
+//! A [`Transport`] opens the ports of one scheme, such as `eth:`. Each open port is a [`Driver`].
+
+mod clock;
+mod driver;
+mod ethernet;
+mod recording;
+mod virtual_port;
+
+pub use clock::Clock;
+pub use driver::{Delivery, Driver, DriverError, PortRequest, Transport};
+pub use ethernet::Ethernet;
+pub use recording::Recording;
+pub use virtual_port::VirtualPort;

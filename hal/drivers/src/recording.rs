@@ -1,0 +1,105 @@
+//! Writing pcapng.
+
+use std::io::{self, BufWriter, Write};
+use std::time::Duration;
+
+use avbus_engine::{Config, Packet, Side};
+use avbus_icd::{Element, Lanes, Nanos};
+use pcap_file::pcapng::blocks::enhanced_packet::{EnhancedPacketBlock, EnhancedPacketOption};
+use pcap_file::pcapng::blocks::interface_description::{
+    InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
+};
+use pcap_file::pcapng::blocks::interface_statistics::{InterfaceStatisticsBlock, InterfaceStatisticsOption};
+use pcap_file::pcapng::blocks::opt_common::CommonOption;
+use pcap_file::pcapng::{PcapNgBlock, PcapNgWriteError, PcapNgWriter};
+
+/// The two low bits of `epb_flags`.
+const INBOUND: u32 = 1;
+const OUTBOUND: u32 = 2;
+/// An option's length has 16 bits.
+const LONGEST_COMMENT: usize = 65_000;
+
+/// A pcapng file with nanosecond times and one interface for each lane that is connected.
+pub struct Recording<W: Write> {
+    writer: PcapNgWriter<BufWriter<W>>,
+    /// For each bus and lane.
+    interfaces: Vec<[u32; Lanes::MAX]>,
+    epoch: Duration,
+}
+
+impl<W: Write> Recording<W> {
+    /// Writes the header. `epoch` is the date of the bench's time zero.
+    pub fn new(output: W, config: &Config, epoch: Duration) -> io::Result<Self> {
+        let writer = PcapNgWriter::new(BufWriter::with_capacity(1 << 16, output)).map_err(io_error)?;
+        let mut recording = Self { writer, interfaces: vec![[0; Lanes::MAX]; config.buses.len()], epoch };
+        for ((id, bus), setup) in config.icd.buses().zip(&config.buses) {
+            for (lane, lane_name) in
+                bus.lanes.iter().enumerate().filter(|&(lane, _)| setup.traits.lanes.contains(lane))
+            {
+                let path = config.icd.path(Element::Bus(id));
+                let name = if lane_name.is_empty() { path } else { format!("{path}:{lane_name}") };
+                recording.interfaces[id.0][lane] = recording.writer.interfaces().len() as u32;
+                recording.write(InterfaceDescriptionBlock {
+                    linktype: u32::from(setup.bus_type.link_type()).into(),
+                    // Not 0, which libpcap reads as a different length for each link type and then refuses.
+                    snaplen: 65_535,
+                    options: vec![
+                        InterfaceDescriptionOption::IfName(name.into()),
+                        InterfaceDescriptionOption::IfDescription((&setup.port).into()),
+                        InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
+                    ],
+                })?;
+            }
+        }
+        recording.flush().map(|()| recording)
+    }
+
+    /// Adds a frame or a word.
+    pub fn packet(&mut self, packet: Packet<'_>) -> io::Result<()> {
+        self.write(EnhancedPacketBlock {
+            interface_id: self.interfaces[packet.bus.0][packet.lane],
+            timestamp: self.epoch + Duration::from_nanos(packet.time),
+            original_len: packet.bytes.len() as u32,
+            data: packet.bytes.into(),
+            options: vec![EnhancedPacketOption::Flags(if packet.side == Side::Tx {
+                OUTBOUND
+            } else {
+                INBOUND
+            })],
+        })
+    }
+
+    /// Adds a text as the comment of a statistics block, which has a time, and which no reader takes for a packet.
+    pub fn note(&mut self, time: Nanos, mut text: &str) -> io::Result<()> {
+        if self.writer.interfaces().is_empty() {
+            return Ok(());
+        }
+        let mut options = Vec::new();
+        while !text.is_empty() {
+            let comment;
+            (comment, text) = text.split_at(text.floor_char_boundary(LONGEST_COMMENT));
+            options.push(InterfaceStatisticsOption::Common(CommonOption::Comment(comment.into())));
+        }
+        self.write(InterfaceStatisticsBlock {
+            interface_id: 0,
+            timestamp: self.epoch + Duration::from_nanos(time),
+            options,
+        })
+    }
+
+    /// Hands all that was added to the system.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.writer.get_mut().flush()
+    }
+
+    fn write<'a>(&mut self, block: impl PcapNgBlock<'a>) -> io::Result<()> {
+        self.writer.write_pcapng_block(block).map(drop).map_err(io_error)
+    }
+}
+
+fn io_error(error: PcapNgWriteError) -> io::Error {
+    match error {
+        PcapNgWriteError::Io(error) => error,
+        other => io::Error::other(other),
+    }
+}

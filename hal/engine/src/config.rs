@@ -1,0 +1,116 @@
+//! All about a bench that never changes while it runs.
+
+use std::{fmt, sync::Arc};
+
+use avbus_icd::{BusId, Direction, Icd, Lanes, MessageId, Nanos};
+use serde::{Deserialize, Serialize};
+
+use crate::{BusType, Side, SutKind};
+
+/// Which side of the buses a bench plays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// It sends the `to-sut` messages and receives the others.
+    #[default]
+    Tester,
+    /// It sends the `from-sut` messages and receives the others.
+    Sut,
+    /// It receives both, and never transmits.
+    Monitor,
+}
+
+impl Role {
+    /// What it does with traffic that goes in `direction`.
+    pub fn side(self, direction: Direction) -> Side {
+        match (self, direction) {
+            (Self::Tester, Direction::ToSut) | (Self::Sut, Direction::FromSut) => Side::Tx,
+            _ => Side::Rx,
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Tester => "tester",
+            Self::Sut => "sut",
+            Self::Monitor => "monitor",
+        })
+    }
+}
+
+/// What a driver declares about its port.
+#[derive(Clone, Debug, Default)]
+pub struct PortTraits {
+    /// The lanes that are connected; none for a bus that is off.
+    pub lanes: Lanes,
+    /// Whether it reaches anything outside this process.
+    pub real: bool,
+    /// How long before its time it needs each packet.
+    pub lead: Nanos,
+    /// How long after its time a received packet may still turn up.
+    pub lag: Nanos,
+    /// The kinds of fault that it cannot put on the wire, each with the reason.
+    pub refuses: Vec<(&'static str, String)>,
+}
+
+/// How one bus is handled, and where it is.
+#[derive(Clone)]
+pub struct BusSetup {
+    /// Its type.
+    pub bus_type: Arc<dyn BusType>,
+    /// Its port as the user wrote it.
+    pub port: String,
+    /// What that port can do.
+    pub traits: PortTraits,
+}
+
+/// What an [`Engine`](crate::Engine) and the [`Plan`](crate::Plan)s for it are made from.
+#[derive(Clone)]
+pub struct Config {
+    /// What the buses carry.
+    pub icd: Arc<Icd>,
+    /// Which side this bench plays.
+    pub role: Role,
+    /// One for each bus of the ICD.
+    pub buses: Vec<BusSetup>,
+    /// Whether code of this bench plays the SUT.
+    pub stand_in: bool,
+    /// The source of every random choice.
+    pub seed: u64,
+}
+
+impl Config {
+    /// Whether this bench sends or receives a message.
+    pub fn side(&self, message: MessageId) -> Side {
+        self.role.side(self.icd[message].direction)
+    }
+
+    /// Whether a bus is not connected.
+    pub fn is_off(&self, bus: BusId) -> bool {
+        self.buses[bus.0].traits.lanes.is_empty()
+    }
+
+    /// Whether any port reaches outside this process.
+    pub fn has_real_port(&self) -> bool {
+        self.buses.iter().any(|bus| bus.traits.real)
+    }
+
+    /// What is at the far end.
+    pub fn sut(&self) -> SutKind {
+        if self.stand_in || self.role == Role::Sut {
+            SutKind::StandIn
+        } else if self.has_real_port() {
+            SutKind::Real
+        } else {
+            SutKind::Absent
+        }
+    }
+
+    /// Whether every port in use is real and nothing stands in.
+    pub fn is_real(&self) -> bool {
+        let virtual_port = self.buses.iter().any(|bus| !bus.traits.real && !bus.traits.lanes.is_empty());
+        self.has_real_port() && !virtual_port && !self.stand_in
+    }
+}

@@ -1,0 +1,34 @@
+//! The state machine of a bench: schedule, values, waveforms, faults, reception and expectations.
+//!
+//! It does no I/O and reads no clock. A runner gives the [`Engine`] commands, received traffic and the time, and
+//! takes from it traffic to send, events and its next deadlines. A [`Command`] is first turned into a [`Plan`],
+//! which resolves every name and may be made on any thread. A [`BusType`] adds a kind of bus.
+
+pub mod bus;
+mod command;
+mod config;
+mod counters;
+mod engine;
+mod fault;
+mod observe;
+mod plan;
+mod protocol;
+mod reply;
+mod send;
+mod traffic;
+mod verdict;
+mod waveform;
+
+pub use command::{CheckSpec, Command, Effect, FaultId, FaultSpec, Faults, Side, Target, TaskId, Window};
+pub use config::{BusSetup, Config, PortTraits, Role};
+pub use engine::{Departure, Engine, Owner};
+pub use observe::Store;
+pub use plan::Plan;
+pub use protocol::{BusType, Description, Mismatch, Outgoing, Protocol, Reception, Wire, WireFault};
+pub use reply::{
+    BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage,
+    MismatchCount, ParamReading, Refused, Reply, Resolved,
+};
+pub use traffic::{Packet, Traffic};
+pub use verdict::{Outcome, SutKind, Verdict};
+pub use waveform::Waveform;

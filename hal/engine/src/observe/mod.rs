@@ -1,0 +1,227 @@
+//! What happened on the buses, in the order of its timestamps, and the tasks that watch it.
+//!
+//! The observer's clock may be behind the runner's: it goes only as far as every driver has delivered.
+
+mod check;
+mod explain;
+mod store;
+mod timer;
+mod trouble;
+mod view;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use avbus_icd::{BusId, MessageId, Nanos};
+
+pub use self::store::Store;
+use self::view::Facts;
+pub(crate) use self::{check::Check, timer::Timer, trouble::Mishap};
+use crate::engine::Journal;
+use crate::fault::FaultTable;
+use crate::{Config, FaultId, Outgoing, Owner, TaskId};
+
+/// One of the two streams of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Feed {
+    message: MessageId,
+    /// Whether it is what the bench would have sent without faults.
+    commanded: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Happening {
+    /// `encoded` is when the bench made it, for a message of its own.
+    Message {
+        feed: Feed,
+        encoded: Option<Nanos>,
+        payload: Vec<u8>,
+    },
+    Hit {
+        fault: FaultId,
+        total: u64,
+    },
+}
+
+pub(crate) struct Observer {
+    facts: Facts,
+    clock: Nanos,
+    /// By time, then by the order of coming.
+    pending: BinaryHeap<Reverse<(Nanos, u64, Happening)>>,
+    order: u64,
+    spare: Vec<Vec<u8>>,
+    checks: Vec<Check>,
+    timers: Vec<Timer>,
+    /// The latest mishap that may have upset the SUT, and when.
+    last_upset: Option<(Nanos, Mishap)>,
+    pub arrivals: u64,
+}
+
+impl Observer {
+    pub fn new(config: &Arc<Config>) -> Self {
+        Self {
+            facts: Facts {
+                config: config.clone(),
+                wire: Store::new(&config.icd),
+                commanded: Store::new(&config.icd),
+                began: None,
+            },
+            clock: 0,
+            pending: BinaryHeap::new(),
+            order: 0,
+            spare: Vec::new(),
+            checks: Vec::new(),
+            timers: Vec::new(),
+            last_upset: None,
+            arrivals: 0,
+        }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.facts.wire
+    }
+
+    pub fn clock(&self) -> Nanos {
+        self.clock
+    }
+
+    pub fn begin(&mut self, at: Nanos) {
+        self.facts.began = Some(at);
+    }
+
+    fn push(&mut self, time: Nanos, happening: Happening) {
+        self.order += 1;
+        self.pending.push(Reverse((time, self.order, happening)));
+    }
+
+    fn push_message(&mut self, time: Nanos, feed: Feed, encoded: Option<Nanos>, bytes: &[u8]) {
+        let mut payload = self.spare.pop().unwrap_or_default();
+        payload.clear();
+        payload.extend_from_slice(bytes);
+        self.push(time, Happening::Message { feed, encoded, payload });
+    }
+
+    pub fn received(&mut self, message: MessageId, time: Nanos, payload: &[u8]) {
+        self.push_message(time, Feed { message, commanded: false }, None, payload);
+    }
+
+    pub fn sent(&mut self, bus: BusId, time: Nanos, outgoing: &Outgoing) {
+        let (message, encoded) = (MessageId(bus, outgoing.message), Some(outgoing.due));
+        if let Some(lane) = outgoing.lanes.iter().next() {
+            self.push_message(time, Feed { message, commanded: false }, encoded, outgoing.payload(lane));
+        }
+        if !outgoing.commanded.is_empty() {
+            self.push_message(time, Feed { message, commanded: true }, encoded, &outgoing.commanded);
+        }
+    }
+
+    pub fn hit(&mut self, time: Nanos, fault: FaultId, total: u64) {
+        if self.checks.iter().any(|check| check.counts(fault)) {
+            self.push(time, Happening::Hit { fault, total });
+        }
+    }
+
+    pub fn add_check(&mut self, mut check: Check) {
+        // What upset the SUT just before may still show in the first messages that the check reads.
+        if let Some((_, mishap)) = self.last_upset.filter(|&(at, _)| check.is_soon_after(at, &self.facts)) {
+            check.trouble.note(mishap);
+        }
+        self.checks.push(check);
+    }
+
+    pub fn add_timer(&mut self, timer: Timer) {
+        self.timers.push(timer);
+    }
+
+    pub fn conclude(&mut self, owner: Owner, task: TaskId, at: Nanos) {
+        self.checks
+            .iter_mut()
+            .filter(|check| (check.owner, check.task) == (owner, task))
+            .for_each(|check| check.close(at));
+    }
+
+    pub fn release(&mut self, owner: Owner) {
+        self.checks.retain(|check| check.owner != owner);
+        self.timers.retain(|timer| timer.owner != owner);
+    }
+
+    /// Tells the open checks of trouble that began at `since` and lasted until `now`.
+    pub fn mishap(&mut self, since: Nanos, now: Nanos, mishap: Mishap) {
+        if mishap.may_upset_sut() {
+            self.last_upset = Some((now, mishap));
+        }
+        self.checks.iter_mut().for_each(|check| check.suffer(since, mishap));
+    }
+
+    fn next_wake(&self) -> Option<Nanos> {
+        self.checks.iter().map(Check::wake).chain(self.timers.iter().map(Timer::wake)).min()
+    }
+
+    fn next_happening(&self) -> Option<Nanos> {
+        self.pending.peek().map(|Reverse((time, ..))| *time)
+    }
+
+    /// When a task may next finish. Happenings that no task waits for can be taken in at any later time.
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        let wake = self.next_wake()?;
+        Some(self.next_happening().map_or(wake, |time| time.min(wake))).filter(|&time| time < Nanos::MAX)
+    }
+
+    /// Goes through each instant up to `until`: first its arrivals, then its time-outs and checks.
+    pub fn advance(&mut self, until: Nanos, faults: &FaultTable, journal: &mut Journal) {
+        while let Some(next) = [self.next_happening(), self.next_wake()]
+            .into_iter()
+            .flatten()
+            .min()
+            .filter(|&next| next <= until)
+        {
+            self.clock = self.clock.max(next);
+            while self.next_happening().is_some_and(|time| time <= next) {
+                let Some(Reverse((time, _, happening))) = self.pending.pop() else { break };
+                match happening {
+                    Happening::Hit { fault, total } => {
+                        self.checks.iter_mut().for_each(|check| check.count(fault, total, time))
+                    }
+                    Happening::Message { feed, encoded, payload } => {
+                        // No sample goes unseen, even where two share a timestamp.
+                        if self.checks.iter().any(|check| check.has_unseen(feed)) {
+                            self.run_tasks(faults, journal);
+                        }
+                        self.take(time, feed, encoded, payload);
+                    }
+                }
+            }
+            self.run_tasks(faults, journal);
+        }
+        self.clock = self.clock.max(until);
+    }
+
+    fn take(&mut self, time: Nanos, feed: Feed, encoded: Option<Nanos>, payload: Vec<u8>) {
+        let store = if feed.commanded { &mut self.facts.commanded } else { &mut self.facts.wire };
+        self.spare.push(store.replace(feed.message, time, payload));
+        self.arrivals += u64::from(encoded.is_none());
+        self.checks.iter_mut().for_each(|check| check.arrive(feed, time, encoded));
+        if let Some(encoded) = encoded {
+            self.timers.iter_mut().for_each(|timer| timer.sent(feed.message, encoded));
+        }
+    }
+
+    fn run_tasks(&mut self, faults: &FaultTable, journal: &mut Journal) {
+        let (now, facts) = (self.clock, &self.facts);
+        for check in self.checks.iter_mut().filter(|check| check.wake() <= now) {
+            if let Some(finding) = check.evaluate(now, facts) {
+                journal.finish(
+                    now,
+                    check.owner,
+                    check.task,
+                    Some(explain::outcome(check, finding, now, facts, faults)),
+                );
+            }
+        }
+        self.checks.retain(|check| !check.is_decided());
+        for timer in self.timers.extract_if(.., |timer| timer.wake() <= now) {
+            journal.finish(now, timer.owner, timer.task, None);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! From commands to actions: every name resolved and every value checked, before anything happens.
+
+mod fault;
+mod target;
+
+use avbus_expr::Condition;
+use avbus_icd::{Element, Kind, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time};
+
+use crate::fault::PlannedFault;
+use crate::send::Change;
+use crate::{CheckSpec, Command, Config, Faults, Refused, Resolved, Side, Target, TaskId, Waveform, Window};
+
+pub(crate) enum Action {
+    Resolved(Resolved),
+    Get(ParamId),
+    Latest(MessageId),
+    /// With a duration, it is a task that waits for that long and then for the messages to go out.
+    Change(Vec<(MessageId, Change)>, Option<Nanos>),
+    Inject(Box<PlannedFault>),
+    Clear(Faults),
+    Faults(Faults),
+    Check(CheckSpec, Box<Condition>),
+    Conclude(TaskId),
+    Wait(Nanos),
+    Start,
+    Status,
+    BeginScenario(Option<u64>),
+    EndScenario,
+    Reset,
+}
+
+/// Commands that are ready to take effect together. Making one is the slow part, and needs no engine.
+#[derive(Default)]
+pub struct Plan {
+    pub(crate) actions: Vec<Result<Action, Refusal>>,
+    pub(crate) dry_run: bool,
+}
+
+impl Plan {
+    /// Resolves and checks `commands`. What is wrong with them is reported by [`Engine::execute`](crate::Engine::execute).
+    pub fn new(config: &Config, commands: &[Command]) -> Self {
+        Self { actions: commands.iter().map(|command| config.plan(command)).collect(), dry_run: false }
+    }
+
+    /// Makes it only check its commands, as if each came after the one before had finished.
+    #[must_use]
+    pub fn dry_run(self) -> Self {
+        Self { dry_run: true, ..self }
+    }
+
+    /// The actions, if `admit` finds nothing more against any of them.
+    pub(crate) fn admitted(
+        self,
+        mut admit: impl FnMut(&Action) -> Result<(), Refusal>,
+    ) -> Result<Vec<Action>, Vec<Refused>> {
+        let (mut actions, mut refused) = (Vec::new(), Vec::new());
+        for (index, action) in self.actions.into_iter().enumerate() {
+            match action.and_then(|action| admit(&action).map(|()| action)) {
+                Ok(action) => actions.extend((!self.dry_run).then_some(action)),
+                Err(refusal) => refused.push(Refused { index, refusal }),
+            }
+        }
+        if refused.is_empty() { Ok(actions) } else { Err(refused) }
+    }
+}
+
+impl Config {
+    fn plan(&self, command: &Command) -> Result<Action, Refusal> {
+        Ok(match command {
+            Command::Resolve { path, kind, side } => Action::Resolved(self.resolve(path, *kind, *side)?),
+            Command::Get(target) => Action::Get(self.params(target, None, false)?[0]),
+            Command::Latest(target) => Action::Latest(self.message(target, None)?),
+            Command::Set { target, value, status } => {
+                let status = status.unwrap_or(Status::Normal);
+                Action::Change(self.changes(target, |id| self.plan_set(id, value.as_ref(), status))?, None)
+            }
+            Command::Stimulate { target, waveform, wait } => self.plan_stimulate(target, waveform, *wait)?,
+            Command::Send { target, hex } => self.plan_send(target, hex.as_deref())?,
+            Command::Inject(spec) => Action::Inject(self.plan_fault(spec)?.into()),
+            Command::Clear(faults) => Action::Clear(faults.clone()),
+            Command::Faults(faults) => Action::Faults(faults.clone()),
+            Command::Check(spec) => Action::Check(spec.clone(), self.plan_check(spec)?.into()),
+            Command::Conclude(task) => Action::Conclude(*task),
+            Command::Wait(duration) => Action::Wait(time::checked(*duration)?),
+            Command::Start => Action::Start,
+            Command::Status => Action::Status,
+            Command::BeginScenario { seed } => Action::BeginScenario(*seed),
+            Command::EndScenario => Action::EndScenario,
+            Command::Reset => Action::Reset,
+        })
+    }
+
+    /// Finds an element for a handle.
+    pub fn resolve(&self, path: &str, kind: Kind, side: Option<Side>) -> Result<Resolved, Refusal> {
+        let element = self.elements(&path.into(), &[kind], side, false)?[0];
+        let param = element.as_param().map(|id| &self.icd[id]);
+        Ok(Resolved {
+            element,
+            path: self.icd.path(element),
+            value_type: param.map(|param| param.value_type()),
+            has_names: param.is_some_and(|param| !param.values.is_empty()),
+        })
+    }
+
+    /// One change for each parameter that `target` names.
+    fn changes(
+        &self,
+        target: &Target,
+        change: impl Fn(ParamId) -> Result<Change, Refusal>,
+    ) -> Result<Vec<(MessageId, Change)>, Refusal> {
+        self.params(target, Some(Side::Tx), true)?.into_iter().map(|id| Ok((id.0, change(id)?))).collect()
+    }
+
+    pub(crate) fn plan_set(
+        &self,
+        id: ParamId,
+        value: Option<&Value>,
+        status: Status,
+    ) -> Result<Change, Refusal> {
+        let param = &self.icd[id];
+        if !param.layout.can_say(status) {
+            let hint = match param.layout.word {
+                _ if status == Status::Invalid => "`invalid` is what a receiver makes of bad bits",
+                Some(_) => "its SSM has no code for it; a source in that state stops sending the word",
+                None => "it has no `status_byte`",
+            };
+            let message = format!("{} cannot be sent as {status}", param.name);
+            return Err(Refusal::new(Reason::Unsupported, message).hint(hint));
+        }
+        let raw = value.map(|value| self.settable(id).and_then(|()| param.encode(value))).transpose()?;
+        Ok(Change::Set { param: id.1, raw, status })
+    }
+
+    fn settable(&self, id: ParamId) -> Result<(), Refusal> {
+        if self.icd[id].auto.is_some() {
+            let message = format!("{} is filled in for every message", self.icd.path(Element::Param(id)));
+            return Err(Refusal::new(Reason::Conflict, message).hint("`inject --force` overrides it"));
+        }
+        Ok(())
+    }
+
+    fn plan_stimulate(&self, target: &Target, waveform: &Waveform, wait: bool) -> Result<Action, Refusal> {
+        waveform.check()?;
+        if wait && waveform.duration().is_none() {
+            return Err(Refusal::new(Reason::Conflict, "this waveform never ends")
+                .hint("give it `--for`, or do not wait"));
+        }
+        let changes = self.changes(target, |id| {
+            self.settable(id)?;
+            self.icd[id].check_sweep(waveform.extremes())?;
+            Ok(Change::Stimulate { param: id.1, waveform: waveform.clone() })
+        })?;
+        Ok(Action::Change(changes, waveform.duration().filter(|_| wait)))
+    }
+
+    fn plan_send(&self, target: &Target, hex: Option<&str>) -> Result<Action, Refusal> {
+        let id = self.message(target, Some(Side::Tx))?;
+        let message = &self.icd[id];
+        let payload =
+            hex.map(|hex| hex::decode(hex.trim_start_matches("0x").replace([' ', ':'], ""))).transpose();
+        let payload = payload
+            .map_err(|error| Refusal::new(Reason::Syntax, format!("the payload is not hex: {error}")))?;
+        let least = if message.variable { 1 } else { message.size };
+        if let Some(size) =
+            payload.as_ref().map(Vec::len).filter(|size| !(least..=message.size).contains(size))
+        {
+            let sizes = if message.variable { format!("1 to {}", message.size) } else { least.to_string() };
+            return Err(Refusal::new(
+                Reason::OutOfRange,
+                format!("{} has {sizes} bytes, not {size}", message.name),
+            ));
+        }
+        Ok(Action::Change(vec![(id, Change::Send(payload))], None))
+    }
+
+    fn plan_check(&self, spec: &CheckSpec) -> Result<Condition, Refusal> {
+        match spec.window {
+            Window::Within { limit, not_before } if not_before > limit => {
+                return Err(Refusal::new(Reason::Conflict, "`--not-before` is later than `--within`"));
+            }
+            Window::Within { limit: duration, .. } | Window::For(duration) => drop(time::checked(duration)?),
+            Window::Always => {}
+        }
+        let condition = Condition::compile(&spec.condition, &self.icd)?;
+        for input in condition.reads().inputs.iter().filter(|input| input.commanded) {
+            self.require_side(Element::Param(input.param), Side::Tx)?;
+        }
+        Ok(condition)
+    }
+}

@@ -1,0 +1,154 @@
+//! What a bus type gives the engine: framing, receive checks and faults of its own.
+
+use std::sync::Arc;
+
+use avbus_icd::{Bus, BusId, Lanes, Nanos, Refusal, Schema, Value};
+
+use crate::{Packet, Role, Side, Traffic};
+
+/// A kind of bus: its keys in the ICD, and its protocol.
+pub trait BusType: Schema {
+    /// The state of one end of `bus`, which this type's schema read.
+    fn protocol(&self, bus: &Bus, role: Role) -> Result<Box<dyn Protocol>, Refusal>;
+
+    /// The pcapng link type of its packets. Drivers go by it too, to know what they can carry.
+    fn link_type(&self) -> u16;
+
+    /// One of its own faults, if `kind` names one.
+    fn fault(&self, _kind: &str, _argument: Option<&str>) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
+        None
+    }
+}
+
+/// A fault that changes packets after they were framed.
+pub trait WireFault: Send + Sync {
+    /// Changes one packet of a message that was hit.
+    fn apply(&self, packet: &mut Vec<u8>);
+}
+
+/// One end of one bus. Messages are named by their place in [`Bus::messages`].
+pub trait Protocol: Send {
+    /// How long after the start a periodic message is first due, so that they do not all come at once.
+    fn phase(&self, message: usize) -> Nanos;
+
+    /// Takes a message to send. The engine bounds how many it hands over.
+    fn enqueue(&mut self, outgoing: Outgoing);
+
+    /// When [`Protocol::transmit`] next has something to do.
+    fn next_due(&self) -> Option<Nanos>;
+
+    /// Puts on the `wire` what is due by `horizon`, at times no earlier than `now`.
+    fn transmit(&mut self, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>);
+
+    /// Learns when the port had really taken the packets of the last [`Protocol::transmit`].
+    fn left_by(&mut self, _time: Nanos) {}
+
+    /// Takes a packet through the receive checks.
+    fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a>;
+
+    /// Says in a sentence what a mismatch of its own making means.
+    fn explain(&self, mismatch: Mismatch) -> String;
+
+    /// Says what any bytes are, for `busctl dump`.
+    fn describe(&self, bytes: &[u8]) -> Description;
+}
+
+/// What became of a received packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reception<'a> {
+    /// It completes this message, with this payload.
+    Delivered(usize, &'a [u8]),
+    /// It is in order but delivers nothing, like a second copy or a first fragment.
+    Absorbed,
+    /// It failed the check that this names.
+    Discarded(&'static str),
+    /// It matches nothing in the ICD.
+    Unmatched(Mismatch),
+    /// It is not the far end's use of this protocol at all: other traffic, or an echo.
+    Foreign(Mismatch),
+}
+
+/// How a packet differs from the ICD, in numbers, so that counting it costs no allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mismatch {
+    /// The ICD key that differs.
+    pub field: &'static str,
+    /// The nearest thing in the ICD, in the protocol's own terms.
+    pub near: usize,
+    /// What the packet has there.
+    pub found: u64,
+}
+
+/// What a packet is.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Description {
+    /// The message that it is addressed as.
+    pub message: Option<usize>,
+    /// Its fields.
+    pub fields: Vec<(&'static str, Value)>,
+}
+
+/// One message between its encoding and the wire. Its buffers are used again.
+#[derive(Default)]
+pub struct Outgoing {
+    pub(crate) message: usize,
+    pub(crate) due: Nanos,
+    pub(crate) lanes: Lanes,
+    /// Only the first is in use, unless a fault made the lanes differ.
+    pub(crate) payloads: [Vec<u8>; Lanes::MAX],
+    pub(crate) lanes_differ: bool,
+    /// The payload before faults, where an expression asks for it.
+    pub(crate) commanded: Vec<u8>,
+    pub(crate) wire_faults: Vec<(Lanes, Arc<dyn WireFault>)>,
+    pub(crate) periodic: bool,
+}
+
+impl Outgoing {
+    /// Its place in [`Bus::messages`].
+    pub fn message(&self) -> usize {
+        self.message
+    }
+
+    /// When it was due.
+    pub fn due(&self) -> Nanos {
+        self.due
+    }
+
+    /// The lanes that it leaves by. A message that is lost on the way has none, yet takes its turn and its number.
+    pub fn lanes(&self) -> Lanes {
+        self.lanes
+    }
+
+    /// Its payload on one lane.
+    pub fn payload(&self, lane: usize) -> &[u8] {
+        &self.payloads[if self.lanes_differ { lane } else { 0 }]
+    }
+}
+
+/// Where a protocol puts what it sends.
+pub struct Wire<'a> {
+    pub(crate) bus: BusId,
+    pub(crate) traffic: &'a mut Traffic,
+    pub(crate) finished: &'a mut Vec<(Nanos, Outgoing)>,
+}
+
+impl Wire<'_> {
+    /// Sends one packet of `outgoing`, which occupies the lane for `duration`. Faults may change `bytes`.
+    pub fn put(
+        &mut self,
+        outgoing: &Outgoing,
+        lane: usize,
+        time: Nanos,
+        duration: Nanos,
+        bytes: &mut Vec<u8>,
+    ) {
+        let faults = outgoing.wire_faults.iter().filter(|(lanes, _)| lanes.contains(lane));
+        faults.for_each(|(_, fault)| fault.apply(bytes));
+        self.traffic.push(Packet { time, duration, bus: self.bus, lane, side: Side::Tx, bytes });
+    }
+
+    /// Hands back a message whose last packet left at `time`.
+    pub fn finish(&mut self, outgoing: Outgoing, time: Nanos) {
+        self.finished.push((time, outgoing));
+    }
+}

@@ -1,0 +1,204 @@
+//! The sending side of one bus: when each message is due, and the changes that wait for their time.
+
+mod output;
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use avbus_icd::{BusId, Lanes, MessageId, Nanos, Raw, Status};
+
+use self::output::Output;
+use crate::engine::Journal;
+use crate::fault::FaultTable;
+use crate::observe::Observer;
+use crate::{Config, Outgoing, Protocol, Side, Traffic, Waveform, Wire};
+
+/// One copy of a periodic message may wait for its turn while the next is due. A third would only pile up.
+const MAX_PERIODIC_WAITING: usize = 2;
+
+/// Something to do to one message. Parameters are named by their place in it.
+pub(crate) enum Change {
+    Set { param: usize, raw: Option<Raw>, status: Status },
+    Stimulate { param: usize, waveform: Waveform },
+    Send(Option<Vec<u8>>),
+    Reset,
+}
+
+/// The parts of the engine that all buses share.
+pub(crate) struct Shared<'a> {
+    pub config: &'a Config,
+    pub faults: &'a mut FaultTable,
+    pub observer: &'a mut Observer,
+    pub journal: &'a mut Journal,
+}
+
+pub(crate) struct Sender {
+    bus: BusId,
+    pub protocol: Box<dyn Protocol>,
+    pub lead: Nanos,
+    /// How late this bus can be served before a receiver may find one of its messages stale.
+    pub patience: Nanos,
+    /// Periodic messages that were left out.
+    pub missed: u64,
+    /// One for each message; those that the bench does not send have none.
+    outputs: Vec<Option<Output>>,
+    schedule: BinaryHeap<Reverse<(Nanos, usize)>>,
+    changes: VecDeque<(Nanos, usize, Change)>,
+    finished: Vec<(Nanos, Outgoing)>,
+    spare: Vec<Outgoing>,
+}
+
+impl Sender {
+    pub fn new(config: &Config, bus: BusId, protocol: Box<dyn Protocol>) -> Self {
+        let messages = &config.icd[bus].messages;
+        let sends = |index: usize| !config.is_off(bus) && config.side(MessageId(bus, index)) == Side::Tx;
+        let patience =
+            messages.iter().enumerate().filter(|&(index, _)| sends(index)).filter_map(|(_, message)| {
+                let period = message.period?;
+                Some(message.timeout?.saturating_sub(period).max(period))
+            });
+        Self {
+            bus,
+            protocol,
+            lead: config.buses[bus.0].traits.lead,
+            patience: patience.min().unwrap_or(Nanos::MAX),
+            missed: 0,
+            outputs: messages
+                .iter()
+                .enumerate()
+                .map(|(index, message)| sends(index).then(|| Output::new(message)))
+                .collect(),
+            schedule: BinaryHeap::new(),
+            changes: VecDeque::new(),
+            finished: Vec::new(),
+            spare: Vec::new(),
+        }
+    }
+
+    /// Begins the schedule. Changes made while the bench was held apply to the first messages.
+    pub fn start(&mut self, config: &Config, at: Nanos) {
+        for (index, message) in config.icd[self.bus].messages.iter().enumerate() {
+            if let Some(period) = message.period.filter(|_| self.outputs[index].is_some()) {
+                self.schedule.push(Reverse((at + self.protocol.phase(index) % period, index)));
+            }
+        }
+        self.changes.iter_mut().for_each(|(time, ..)| *time = at);
+    }
+
+    pub fn change(&mut self, at: Nanos, message: usize, change: Change) {
+        if let Some(output) = &mut self.outputs[message] {
+            output.sends_waiting += usize::from(matches!(change, Change::Send(_)));
+            self.changes.push_back((at, message, change));
+        }
+    }
+
+    pub fn reset(&mut self, at: Nanos) {
+        (0..self.outputs.len()).for_each(|message| self.change(at, message, Change::Reset));
+    }
+
+    pub fn sends_waiting(&self, message: usize) -> usize {
+        self.outputs[message].as_ref().map_or(0, |output| output.sends_waiting)
+    }
+
+    /// From now on, also reports what a message was before faults.
+    pub fn report_commanded(&mut self, message: usize) {
+        self.outputs[message].iter_mut().for_each(|output| output.reports_commanded = true);
+    }
+
+    /// When it next needs [`Sender::transmit`], its driver's lead allowed for.
+    pub fn next_due(&self) -> Option<Nanos> {
+        let release = self.schedule.peek().map(|&Reverse((due, _))| due);
+        let change = self.changes.front().map(|&(time, ..)| time);
+        [release, change, self.protocol.next_due()]
+            .into_iter()
+            .flatten()
+            .min()
+            .map(|due| due.saturating_sub(self.lead))
+    }
+
+    pub fn transmit(&mut self, now: Nanos, shared: &mut Shared<'_>, traffic: &mut Traffic) {
+        let horizon = now + self.lead;
+        loop {
+            let release = self.schedule.peek().map(|entry| entry.0).filter(|&(due, _)| due <= horizon);
+            // At one instant, changes come before sends.
+            let before = release.map_or(horizon, |(due, _)| due);
+            if let Some((at, message, change)) = self.changes.pop_front_if(|(at, ..)| *at <= before) {
+                self.apply(at, message, change, shared);
+            } else if let Some((due, message)) = release {
+                self.release(now, due, message, shared);
+            } else {
+                break;
+            }
+        }
+
+        self.protocol.transmit(
+            now,
+            horizon,
+            &mut Wire { bus: self.bus, traffic, finished: &mut self.finished },
+        );
+        for (time, outgoing) in self.finished.drain(..) {
+            if let Some(output) = &mut self.outputs[outgoing.message] {
+                *if outgoing.periodic { &mut output.periodic_waiting } else { &mut output.sends_waiting } -=
+                    1;
+            }
+            shared.observer.sent(self.bus, time, &outgoing);
+            self.spare.push(outgoing);
+        }
+    }
+
+    fn apply(&mut self, at: Nanos, index: usize, change: Change, shared: &mut Shared<'_>) {
+        let message = &shared.config.icd[MessageId(self.bus, index)];
+        let Some(output) = &mut self.outputs[index] else { return };
+        match change {
+            Change::Set { param, raw, status } => output.set(message, param, raw, status),
+            Change::Stimulate { param, waveform } => output.stimulate(message, param, waveform, at),
+            Change::Reset => output.reset(message),
+            Change::Send(payload) => {
+                output.sends_waiting -= 1;
+                self.send(at, index, false, payload.as_deref(), shared);
+            }
+        }
+    }
+
+    /// Handles the first entry of the schedule.
+    fn release(&mut self, now: Nanos, due: Nanos, index: usize, shared: &mut Shared<'_>) {
+        let period = shared.config.icd[MessageId(self.bus, index)].period.unwrap_or(Nanos::MAX);
+        // After a stall only the newest is sent, on the old grid: a burst of old values helps nobody.
+        let overdue = now.saturating_sub(due) / period;
+        if let Some(mut first) = self.schedule.peek_mut() {
+            first.0.0 = due + overdue.max(1) * period;
+        }
+        let piled_up = self.outputs[index]
+            .as_ref()
+            .is_some_and(|output| output.periodic_waiting >= MAX_PERIODIC_WAITING);
+        if overdue > 0 || piled_up {
+            self.missed += overdue.max(1);
+        } else {
+            self.send(due, index, true, None, shared);
+        }
+    }
+
+    fn send(
+        &mut self,
+        due: Nanos,
+        index: usize,
+        periodic: bool,
+        given: Option<&[u8]>,
+        shared: &mut Shared<'_>,
+    ) {
+        let id = MessageId(self.bus, index);
+        let Some(output) = &mut self.outputs[index] else { return };
+        let mut outgoing = self.spare.pop().unwrap_or_default();
+        (outgoing.message, outgoing.due, outgoing.periodic) = (index, due, periodic);
+        outgoing.lanes = shared.config.icd[id].lanes.and(shared.config.buses[self.bus.0].traits.lanes);
+
+        if output.compose(id, given, &mut outgoing, shared) {
+            *if periodic { &mut output.periodic_waiting } else { &mut output.sends_waiting } += 1;
+            self.protocol.enqueue(outgoing);
+        } else {
+            outgoing.lanes = Lanes::NONE;
+            shared.observer.sent(self.bus, due, &outgoing);
+            self.spare.push(outgoing);
+        }
+    }
+}

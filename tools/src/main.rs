@@ -1,0 +1,5 @@
+//! The `busctl` program.
+
+fn main() -> std::process::ExitCode {
+    busctl::main(avbus::Bench::builder())
+}

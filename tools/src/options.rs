@@ -1,0 +1,98 @@
+//! Options that several verbs share.
+
+use std::path::PathBuf;
+use std::sync::{Arc, atomic::AtomicBool};
+
+use avbus::verbs::assignment;
+use avbus::{Builder, Failure, Part, Result, Role, Timing};
+use clap::{Args, ValueEnum};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+#[derive(Args)]
+pub struct IcdOptions {
+    /// The ICD of a SUT; repeat it for several
+    #[arg(long, value_name = "FILE")]
+    pub icd: Vec<PathBuf>,
+    /// A bench file, which names ICDs and ports [default: $AVBUS_BENCH]
+    #[arg(long, value_name = "FILE")]
+    pub bench: Option<PathBuf>,
+}
+
+impl IcdOptions {
+    pub fn apply(self, builder: Builder) -> Builder {
+        let builder = self.icd.into_iter().fold(builder, Builder::icd);
+        self.bench.into_iter().fold(builder, Builder::bench_file).bench_file_from_env()
+    }
+}
+
+#[derive(Args)]
+pub struct RecordOptions {
+    /// Record traffic, commands and faults to a pcapng file
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Let the recording replace an existing file
+    #[arg(long, requires = "record")]
+    overwrite: bool,
+}
+
+impl RecordOptions {
+    pub fn apply(self, builder: Builder) -> Builder {
+        let builder = self.record.into_iter().fold(builder, Builder::record);
+        if self.overwrite { builder.overwrite() } else { builder }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OtherRole {
+    /// Send what is from-sut, and receive what is to-sut
+    Sut,
+    /// Receive both, and never transmit
+    Monitor,
+}
+
+#[derive(Args)]
+pub struct BenchOptions {
+    #[command(flatten)]
+    pub files: IcdOptions,
+    /// Where a bus is: eth:IFA,IFB, eth:IFA, virtual or off. With none, every bus is virtual
+    #[arg(long, value_name = "BUS=SPEC", value_parser = assignment)]
+    pub port: Vec<(String, String)>,
+    /// Play another side than the SUT's surroundings
+    #[arg(long = "as", value_name = "ROLE", ignore_case = true)]
+    pub role: Option<OtherRole>,
+    /// Refuse virtual ports and stand-ins, for a run that must count as evidence [env: AVBUS_REAL]
+    #[arg(long)]
+    pub real: bool,
+    /// How to wait for the next send on a real port
+    #[arg(long, value_enum, default_value_t)]
+    timing: Timing,
+    /// The seed of every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub recording: RecordOptions,
+}
+
+impl BenchOptions {
+    /// The bench that these describe. SIGINT and SIGTERM stop it cleanly; a second one ends the process at once.
+    pub fn apply(self, builder: Builder) -> Result<Builder> {
+        let stop = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_default(signal, stop.clone())
+                .and_then(|_| signal_hook::flag::register(signal, stop.clone()))
+                .map_err(|error| Failure {
+                    part: Part::Runner,
+                    message: format!("cannot handle signals: {error}"),
+                })?;
+        }
+        let role = match self.role {
+            None => Role::Tester,
+            Some(OtherRole::Sut) => Role::Sut,
+            Some(OtherRole::Monitor) => Role::Monitor,
+        };
+        let builder = self.recording.apply(self.files.apply(builder));
+        let builder = self.port.iter().fold(builder, |builder, (bus, spec)| builder.port(bus, spec));
+        let builder = if self.real { builder.real() } else { builder };
+        Ok(builder.role(role).timing(self.timing).seed(self.seed.unwrap_or(0)).stop_flag(stop))
+    }
+}

@@ -1,0 +1,11 @@
+//! One file for each verb; those that are a single command to a running bench share `on_bench`.
+
+pub mod check;
+pub mod demo;
+mod diagram;
+pub mod dump;
+pub mod list;
+pub mod on_bench;
+pub mod run;
+pub mod serve;
+mod status;

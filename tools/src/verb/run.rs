@@ -1,0 +1,127 @@
+//! `busctl run`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use avbus::{Bench, Operator, Problems, Progress, Reason, Refusal, Reply, Result, Scenario, Verdict};
+use clap::Args;
+use serde_json::json;
+
+use crate::options::BenchOptions;
+use crate::output::exit_status;
+use crate::{Context, Output};
+
+#[derive(Args)]
+pub struct Run {
+    /// Text files of busctl commands, run in turn
+    #[arg(required = true, value_name = "SCENARIO")]
+    scenarios: Vec<PathBuf>,
+    #[command(flatten)]
+    bench: BenchOptions,
+}
+
+impl Run {
+    pub fn run(self, context: Context, output: &mut Output) -> Result<u8> {
+        let (mut scenarios, mut problems) = (Vec::new(), Vec::new());
+        for path in &self.scenarios {
+            Scenario::read(path)
+                .map_or_else(|more| problems.extend(more.0), |scenario| scenarios.push(scenario));
+        }
+        Problems::check(problems)?;
+        let seed = self.bench.seed;
+        let bench = match &context.socket {
+            Some(socket) => join(Bench::connect(socket)?, self.bench, context.builder)?,
+            None => self.bench.apply(context.builder)?.hold().vet(&scenarios).start()?,
+        };
+        play(bench, &scenarios, seed, output)
+    }
+}
+
+/// A bench that is already running cannot be set up again. What was asked for must not be silently ignored.
+fn join(bench: Bench, options: BenchOptions, builder: avbus::Builder) -> Result<Bench> {
+    if !options.port.is_empty()
+        || options.role.is_some()
+        || options.recording.record.is_some()
+        || options.files.bench.is_some()
+    {
+        let refusal =
+            Refusal::new(Reason::Conflict, "--port, --bench, --as and --record do not go with --socket");
+        return Err(refusal.hint("give them to the `busctl serve` that runs the bench").into());
+    }
+    if options.real {
+        bench.require_real()?;
+    }
+    if !options.files.icd.is_empty() {
+        bench.require_icd(&options.files.icd.into_iter().fold(builder, avbus::Builder::icd).load_icd()?)?;
+    }
+    Ok(bench)
+}
+
+/// Runs scenarios with their progress on the terminal, and closes the bench.
+pub(super) fn play(
+    bench: Bench,
+    scenarios: &[Scenario],
+    seed: Option<u64>,
+    output: &mut Output,
+) -> Result<u8> {
+    let reports = bench.run(scenarios, seed, &mut Terminal(output))?;
+    let closed = bench.close();
+    let verdicts = || reports.iter().map(|report| report.verdict);
+    // A scenario that checked nothing is not made good by one that passed.
+    let verdict = match verdicts().max() {
+        _ if closed.is_err() => Verdict::Error,
+        Some(Verdict::Pass) if verdicts().any(|verdict| verdict == Verdict::None) => Verdict::None,
+        worst => worst.unwrap_or_default(),
+    };
+    if let Some(last) = reports.last().filter(|last| scenarios.len() > 1 || last.verdict != verdict) {
+        let passed = verdicts().filter(|&verdict| verdict == Verdict::Pass).count();
+        output.line(format_args!(
+            "{verdict}: {passed} of {} scenarios passed [{}]",
+            scenarios.len(),
+            last.sut
+        ));
+    }
+    output.data(json!({ "verdict": verdict, "scenarios": reports }));
+    closed.map(|()| exit_status(verdict))
+}
+
+struct Terminal<'a>(&'a mut Output);
+
+impl Operator for Terminal<'_> {
+    fn show(&mut self, progress: Progress<'_>) {
+        let output = &mut *self.0;
+        match progress {
+            Progress::Section(name) => output.line(format_args!("\n{name}")),
+            Progress::Check(checked) => output.line(format_args!("  {checked}")),
+            Progress::Command { reply: Reply::Reading(reading), .. } => {
+                output.line(format_args!("        {reading}"))
+            }
+            Progress::Command { text, reply } => {
+                output.line(format_args!("        {text}"));
+                let more = match reply {
+                    Reply::Status(status) => super::status::lines(status),
+                    Reply::Faults(faults) if text.to_lowercase().starts_with("faults") => {
+                        faults.iter().map(ToString::to_string).collect()
+                    }
+                    _ => Vec::new(),
+                };
+                more.iter().for_each(|line| output.line(format_args!("          {line}")));
+            }
+            Progress::Verdict(report) => {
+                report
+                    .bench_trouble
+                    .iter()
+                    .for_each(|trouble| output.line(format_args!("  bench: {trouble}")));
+                output.line(format_args!("\n{}", report.summary()));
+            }
+            _ => {}
+        }
+        output.flush();
+    }
+
+    fn consents(&mut self, prompt: &str) -> bool {
+        let mut answer = String::new();
+        let asked = write!(io::stderr(), "{prompt} [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
+        asked.is_ok() && ["y", "yes"].contains(&&*answer.trim().to_lowercase())
+    }
+}
