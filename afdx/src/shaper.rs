@@ -4,16 +4,16 @@
 #[derive(Clone, Copy, Debug)]
 pub struct Shaper {
     bag: u64,
-    catch_up: u64,
+    allowance: u64,
     next_slot: u64,
 }
 
 impl Shaper {
-    /// Starts with a slot free.
+    /// Starts with a slot free. `bag` must not be zero.
     pub const fn new(bag: u64, max_jitter: u64) -> Self {
-        // Half of the jitter is left for what happens to a frame after it was handed over.
+        // A tenth is left for what happens to a frame after it was handed over.
         let jitter = if max_jitter < bag { max_jitter } else { bag };
-        Self { bag, catch_up: jitter / 2, next_slot: 0 }
+        Self { bag, allowance: jitter - jitter / 10, next_slot: 0 }
     }
 
     /// The slot of a frame that is ready at `ready`.
@@ -26,12 +26,14 @@ impl Shaper {
         self.next_slot = slot + self.bag;
     }
 
-    /// Notes when the last frame had really left.
+    /// Notes when the last frame had really left, and returns whether that cost a slot.
     ///
-    /// A little lateness is jitter and moves no slot, or a VL whose period equals its BAG would drift.
-    /// More than that puts the next slot off, so that a stall is not followed by a burst.
-    pub fn left_by(&mut self, time: u64) {
-        self.next_slot = self.next_slot.max(time + self.bag - self.catch_up);
+    /// A little lateness is jitter and moves no slot, or a VL whose period equals its BAG would drift. After more,
+    /// the slots that would follow too closely are given up: there is no burst, and the later ones stay in place.
+    pub fn left_by(&mut self, time: u64) -> bool {
+        let lost = (time + self.bag - self.allowance).saturating_sub(self.next_slot).div_ceil(self.bag);
+        self.next_slot += lost * self.bag;
+        lost > 0
     }
 }
 
@@ -40,14 +42,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn jitter_moves_no_slot_and_a_stall_does() {
+    fn jitter_costs_no_slot_and_a_stall_costs_whole_ones() {
         let mut shaper = Shaper::new(1_000, 500);
         assert_eq!(shaper.slot(30), 30);
         shaper.take(30);
-        shaper.left_by(280);
+        assert!(!shaper.left_by(480));
         assert_eq!(shaper.slot(40), 1_030);
         shaper.take(1_030);
-        shaper.left_by(9_000);
-        assert_eq!(shaper.slot(40), 9_750);
+        assert!(shaper.left_by(8_481));
+        assert_eq!(shaper.slot(40), 10_030);
     }
 }

@@ -124,8 +124,7 @@ impl Bench {
     /// Expects `condition` to hold from now until [`Bench::finish`].
     pub fn always(&self, condition: impl Into<String>) -> Result<()> {
         let mut session = self.shared.lock();
-        let task = session
-            .begin(Command::Check(CheckSpec { condition: condition.into(), window: Window::Always }))?;
+        let task = session.begin_check(CheckSpec { condition: condition.into(), window: Window::Always })?;
         session.always.push(task);
         Ok(())
     }

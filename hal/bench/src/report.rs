@@ -55,6 +55,19 @@ impl Report {
         self.checks.push(checked);
     }
 
+    /// An outcome that no check on the bench gave. It has the time of the last one that did.
+    pub(crate) fn incident(&self, verdict: Verdict, expected: &str, seen: impl ToString) -> Outcome {
+        let time = self.checks.last().map_or(0, |checked| checked.outcome.end);
+        Outcome {
+            verdict,
+            expected: expected.into(),
+            seen: seen.to_string(),
+            start: time,
+            end: time,
+            sut: self.sut,
+        }
+    }
+
     /// The outcome for a fault that never hit anything: the test did not exercise what it meant to.
     pub(crate) fn idle_fault(&self, fault: &FaultReport) -> Option<Outcome> {
         (fault.hits == 0).then(|| Outcome {
@@ -93,6 +106,12 @@ impl Report {
             all => format!("{passed} of {all} checks passed"),
         };
         format!("{}: {}: {checks} [{}, seed {}]", self.verdict, self.name, self.sut, self.seed)
+    }
+}
+
+impl From<Outcome> for Checked {
+    fn from(outcome: Outcome) -> Self {
+        Self { line: None, section: None, outcome }
     }
 }
 

@@ -6,7 +6,7 @@ use avbus_engine::{
 use avbus_icd::{Reason, Refusal};
 
 use crate::connection::{Answer, Connection, Mode};
-use crate::{Checked, Error, Failure, Report, Result};
+use crate::{Error, Failure, Report, Result};
 
 pub(crate) struct Session {
     connection: Option<Box<dyn Connection>>,
@@ -110,15 +110,28 @@ impl Session {
         }
     }
 
+    /// Begins a check. One that is refused counts as an error, so that a test which ignores that cannot pass.
+    pub fn begin_check(&mut self, check: CheckSpec) -> Result<TaskId> {
+        let expected = check.to_string();
+        self.begin(Command::Check(check)).inspect_err(|error| {
+            let outcome = self.report.incident(
+                Verdict::Error,
+                &expected,
+                format_args!("it could not be checked: {error}"),
+            );
+            self.report.add(outcome.into());
+        })
+    }
+
     /// Runs a check to its end, without counting it towards the verdict.
     pub fn watch(&mut self, check: CheckSpec) -> Result<Outcome> {
-        let task = self.begin(Command::Check(check))?;
+        let task = self.begin_check(check)?;
         Ok(self.wait_for(task)?.ok_or_else(Failure::unexpected_reply)?)
     }
 
     /// Counts an outcome towards the verdict, and fails unless it is a pass.
     pub fn judge(&mut self, outcome: Outcome) -> Result<Outcome> {
-        self.report.add(Checked { line: None, section: None, outcome: outcome.clone() });
+        self.report.add(outcome.clone().into());
         if outcome.verdict == Verdict::Pass { Ok(outcome) } else { Err(Error::Check(outcome.into())) }
     }
 
@@ -131,10 +144,7 @@ impl Session {
         outcomes.extend(
             self.faults(Command::Faults(Faults::Own))?.iter().map(|fault| self.report.idle_fault(fault)),
         );
-        outcomes
-            .into_iter()
-            .flatten()
-            .for_each(|outcome| self.report.add(Checked { line: None, section: None, outcome }));
+        outcomes.into_iter().flatten().for_each(|outcome| self.report.add(outcome.into()));
         let status = self.status()?;
         self.report.note_trouble(&self.baseline, &status);
         Ok(self.report.clone())

@@ -217,7 +217,7 @@ impl Engine {
     }
 
     fn account(&mut self, bus: BusId, due: Nanos, departure: Departure) {
-        self.senders[bus.0].protocol.left_by(departure.time);
+        self.senders[bus.0].left_by(departure.time);
         let lanes = &mut self.counters[bus.0].lanes;
         self.traffic.iter().for_each(|packet| lanes[packet.lane].sent += 1);
         for (lane, dropped) in lanes.iter_mut().zip(departure.dropped).filter(|&(_, dropped)| dropped > 0) {

@@ -41,7 +41,10 @@ pub trait Protocol: Send {
     fn transmit(&mut self, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>);
 
     /// Learns when the port had really taken the packets of the last [`Protocol::transmit`].
-    fn left_by(&mut self, _time: Nanos) {}
+    /// Returns whether that was so late that the next ones must be put off.
+    fn left_by(&mut self, _time: Nanos) -> bool {
+        false
+    }
 
     /// Takes a packet through the receive checks.
     fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a>;

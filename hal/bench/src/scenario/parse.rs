@@ -131,7 +131,7 @@ fn refusal(error: &clap::Error) -> Refusal {
             .find_map(|line| line.strip_prefix("tip: ").or(line.strip_prefix("hint: ")))
             .map(Into::into),
         culprit: culprit
-            .map(|culprit| unshielded(&culprit.to_string()).into())
+            .map(|culprit| unshielded(&culprit.to_string()).split(" <").next().unwrap_or_default().into())
             .filter(|culprit: &String| !culprit.is_empty()),
     }
 }

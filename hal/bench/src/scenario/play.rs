@@ -1,7 +1,6 @@
 //! Running scenarios on a bench.
 
 use avbus_engine::{Command, FaultId, Outcome, Reply, TaskId, Verdict};
-use avbus_icd::Nanos;
 
 use super::{Line, Operator, Progress, Scenario, Step};
 use crate::connection::Mode;
@@ -28,15 +27,8 @@ impl Bench {
         for (index, scenario) in scenarios.iter().enumerate() {
             let report =
                 Report { seed: seed.unwrap_or(status.seed), ..Report::new(scenario.name(), &status) };
-            let mut player = Player {
-                scenario,
-                session,
-                operator,
-                report,
-                time: status.time,
-                tasks: Vec::new(),
-                faults: Vec::new(),
-            };
+            let mut player =
+                Player { scenario, session, operator, report, tasks: Vec::new(), faults: Vec::new() };
             let played = self
                 .prepare(player.session, index == 0, status.held)
                 .and_then(|first| player.play(first, seed));
@@ -45,7 +37,7 @@ impl Bench {
                 status = after;
             });
             if let Err(error) = &played {
-                player.add(None, player.incident(Verdict::Error, "the bench works", error));
+                player.add(None, player.report.incident(Verdict::Error, "the bench works", error));
             }
             let report = player.report;
             operator.show(Progress::Verdict(&report));
@@ -79,8 +71,7 @@ struct Player<'a, 'b> {
     session: &'b mut Session,
     operator: &'b mut dyn Operator,
     report: Report,
-    /// The latest time that the bench has told of.
-    time: Nanos,
+
     /// Those that have not finished.
     tasks: Vec<(TaskId, &'a Line)>,
     faults: Vec<(FaultId, &'a Line)>,
@@ -130,7 +121,7 @@ impl<'a> Player<'a, '_> {
                     if !consent {
                         self.add(
                             Some(line),
-                            self.incident(Verdict::Inconclusive, text, "the operator did not consent"),
+                            self.report.incident(Verdict::Inconclusive, text, "the operator did not consent"),
                         );
                     }
                     return Ok(consent);
@@ -177,20 +168,7 @@ impl<'a> Player<'a, '_> {
         }
     }
 
-    /// An outcome that no check on the bench gave.
-    fn incident(&self, verdict: Verdict, expected: &str, seen: impl ToString) -> Outcome {
-        Outcome {
-            verdict,
-            expected: expected.into(),
-            seen: seen.to_string(),
-            start: self.time,
-            end: self.time,
-            sut: self.report.sut,
-        }
-    }
-
     fn add(&mut self, line: Option<&Line>, outcome: Outcome) {
-        self.time = self.time.max(outcome.end);
         let checked = Checked {
             line: line.map(|line| line.number),
             section: line.and_then(|line| line.section.as_deref()).map(Into::into),

@@ -44,8 +44,8 @@ impl Protocol for EndSystem {
         self.transmitter.transmit(now, horizon, wire);
     }
 
-    fn left_by(&mut self, time: Nanos) {
-        self.transmitter.left_by(time);
+    fn left_by(&mut self, time: Nanos) -> bool {
+        self.transmitter.left_by(time)
     }
 
     fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a> {

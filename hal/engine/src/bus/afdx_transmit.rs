@@ -49,6 +49,7 @@ pub(super) struct Transmitter {
     /// Each VL that has something queued, under a time no later than its next slot.
     waiting: BinaryHeap<Reverse<(Nanos, usize)>>,
     just_served: Vec<usize>,
+    lost_slots: bool,
     frame: Vec<u8>,
 }
 
@@ -90,6 +91,7 @@ impl Transmitter {
             phases,
             waiting: BinaryHeap::new(),
             just_served: Vec::new(),
+            lost_slots: false,
             frame: Vec::new(),
         })
     }
@@ -123,10 +125,11 @@ impl Transmitter {
         }
     }
 
-    pub fn left_by(&mut self, time: Nanos) {
-        for &vl in &self.just_served {
-            self.links[vl].iter_mut().for_each(|link| link.shaper.left_by(time));
+    pub fn left_by(&mut self, time: Nanos) -> bool {
+        for vl in self.just_served.drain(..) {
+            self.lost_slots |= self.links[vl].as_mut().is_some_and(|link| link.shaper.left_by(time));
         }
+        std::mem::take(&mut self.lost_slots)
     }
 
     /// Sends one frame of a VL on each of its networks, if its slot has come.
@@ -164,7 +167,7 @@ impl Transmitter {
         }
         link.number = link.number.next();
         link.shaper.take(slot);
-        link.shaper.left_by(time);
+        self.lost_slots |= link.shaper.left_by(time);
         self.just_served.push(place);
 
         match datagram(0).next_offset(queued.fragment_offset, link.lmax) {

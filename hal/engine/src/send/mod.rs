@@ -5,7 +5,7 @@ mod output;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use avbus_icd::{BusId, Lanes, MessageId, Nanos, Raw, Status};
+use avbus_icd::{BusId, Lanes, MessageId, Nanos, Raw, Status, time};
 
 use self::output::Output;
 use crate::engine::Journal;
@@ -40,6 +40,8 @@ pub(crate) struct Sender {
     pub patience: Nanos,
     /// Periodic messages that were left out.
     pub missed: u64,
+    /// When a late send last made the protocol put off the next ones.
+    put_off_at: Option<Nanos>,
     /// One for each message; those that the bench does not send have none.
     outputs: Vec<Option<Output>>,
     schedule: BinaryHeap<Reverse<(Nanos, usize)>>,
@@ -63,6 +65,7 @@ impl Sender {
             lead: config.buses[bus.0].traits.lead,
             patience: patience.min().unwrap_or(Nanos::MAX),
             missed: 0,
+            put_off_at: None,
             outputs: messages
                 .iter()
                 .enumerate()
@@ -146,6 +149,12 @@ impl Sender {
         }
     }
 
+    pub fn left_by(&mut self, time: Nanos) {
+        if self.protocol.left_by(time) {
+            self.put_off_at = Some(time);
+        }
+    }
+
     fn apply(&mut self, at: Nanos, index: usize, change: Change, shared: &mut Shared<'_>) {
         let message = &shared.config.icd[MessageId(self.bus, index)];
         let Some(output) = &mut self.outputs[index] else { return };
@@ -162,15 +171,16 @@ impl Sender {
 
     /// Handles the first entry of the schedule.
     fn release(&mut self, now: Nanos, due: Nanos, index: usize, shared: &mut Shared<'_>) {
-        let period = shared.config.icd[MessageId(self.bus, index)].period.unwrap_or(Nanos::MAX);
+        let period = shared.config.icd[MessageId(self.bus, index)].period.unwrap_or(time::LONGEST);
         // After a stall only the newest is sent, on the old grid: a burst of old values helps nobody.
         let overdue = now.saturating_sub(due) / period;
         if let Some(mut first) = self.schedule.peek_mut() {
             first.0.0 = due + overdue.max(1) * period;
         }
-        let piled_up = self.outputs[index]
-            .as_ref()
-            .is_some_and(|output| output.periodic_waiting >= MAX_PERIODIC_WAITING);
+        // On a link with no slot to spare, a message that was put off would keep all later ones a turn behind.
+        let recovering = self.put_off_at.is_some_and(|time| due <= time + 2 * period);
+        let room = if recovering { 1 } else { MAX_PERIODIC_WAITING };
+        let piled_up = self.outputs[index].as_ref().is_some_and(|output| output.periodic_waiting >= room);
         if overdue > 0 || piled_up {
             self.missed += overdue.max(1);
         } else {

@@ -1,0 +1,175 @@
+//! Timing error and frame rate beside tcpreplay, virtual time, and the cost of a command.
+//! Run it with `tests/run bench`. It makes a network namespace for itself.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use avbus::{Bench, demo};
+use avbus_tests::capture::Capture;
+use avbus_tests::network::{self, packets_sent};
+use avbus_tests::process::{Background, Desk, output};
+use avbus_tests::{MS, icd};
+
+const ROUNDS: usize = 3;
+
+fn main() -> avbus::Result<()> {
+    if !network::enter(&[]) {
+        return Ok(());
+    }
+    let desk = Desk::new(env!("CARGO_BIN_EXE_busctl-under-test"));
+    desk.write("one.toml", icd::saturated(1));
+    desk.write("many.toml", icd::saturated(1400));
+    desk.write("large.toml", icd::large(1000, 1));
+    // The peer replays the very frames that avbus makes.
+    desk.write("record.scenario", "wait 3s");
+    desk.run("run record.scenario --icd one.toml --record both.pcapng").expect(1);
+    output(&mut desk.tool("tshark", "-r both.pcapng -Y frame.interface_id==0 -F pcap -w frames.pcap"))
+        .expect(0);
+
+    println!("Each figure is the median of {ROUNDS} rounds.");
+    timing_error(&desk);
+    frame_rate(&desk);
+    virtual_time(&desk)?;
+    commands(&desk)
+}
+
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() - 1) as f64 * share) as usize]
+}
+
+fn median<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| round()).collect();
+    std::array::from_fn(|figure| {
+        quantile(&mut rounds.iter().map(|round| round[figure]).collect::<Vec<_>>(), 0.5)
+    })
+}
+
+/// The processor time of the children that have ended, in seconds.
+fn children_seconds() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let ticks = stat
+        .rsplit_once(") ")
+        .unwrap()
+        .1
+        .split(' ')
+        .skip(13)
+        .take(2)
+        .map(|ticks| ticks.parse::<f64>().unwrap());
+    ticks.sum::<f64>() / 100.0
+}
+
+fn timing_error(desk: &Desk) {
+    println!(
+        "\nOne frame a millisecond for 3 s: distance from the ideal grid, by the receiving kernel's timestamps"
+    );
+    println!(
+        "{:<28}{:>9}{:>9}{:>9}{:>7}{:>18}",
+        "", "p50 us", "p99 us", "frames", "CPU %", "p99 / tcpreplay's"
+    );
+    let serve =
+        |timing| desk.command(&format!("serve --icd one.toml --port NET=eth:a0 --for 3s --timing {timing}"));
+    let mut peer = None;
+    for (name, mut sender) in [
+        ("tcpreplay --pps", desk.tool("tcpreplay", "--intf1 a0 --preload-pcap --pps 1000 frames.pcap")),
+        ("busctl serve", serve("sleep")),
+        ("busctl serve --timing spin", serve("spin")),
+    ] {
+        let [p50, p99, frames, cpu] = median(|| {
+            let tap = Background::start(&mut desk.tool("dumpcap", "-i a1 -a duration:60 -w heard.pcapng"))
+                .once_it_says("File: ");
+            let before = children_seconds();
+            output(&mut sender).expect(0);
+            let cpu = (children_seconds() - before) / 3.0 * 100.0;
+            sleep(Duration::from_millis(600));
+            tap.stop();
+            let mut errors = grid_errors(&Capture::read(&desk.path("heard.pcapng")));
+            [quantile(&mut errors, 0.5), quantile(&mut errors, 0.99), errors.len() as f64, cpu]
+        });
+        println!(
+            "{name:<28}{p50:>9.1}{p99:>9.1}{frames:>9}{cpu:>7.0}{:>18.2}",
+            p99 / *peer.get_or_insert(p99)
+        );
+    }
+}
+
+/// Microseconds from each frame to the nearest point of the 1 ms grid that fits them best.
+fn grid_errors(capture: &Capture) -> Vec<f64> {
+    let errors = |anchor: u64| -> Vec<f64> {
+        let offsets = capture.records.iter().map(|record| record.time.abs_diff(anchor) % MS);
+        offsets.map(|offset| offset.min(MS - offset) as f64 / 1e3).collect()
+    };
+    let candidates = capture.records.iter().step_by(10).map(|record| errors(record.time));
+    candidates.min_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum())).unwrap()
+}
+
+fn frame_rate(desk: &Desk) {
+    println!("\nSmallest frames, flat out on one thread and one interface, by the kernel's counter");
+    let mut peer = None;
+    for (name, mut sender) in [
+        (
+            "tcpreplay --topspeed",
+            desk.tool("tcpreplay", "--intf1 a0 --preload-pcap --topspeed --loop 0 --duration 10 frames.pcap"),
+        ),
+        ("busctl serve, 1,400 VLs", desk.command("serve --icd many.toml --port NET=eth:a0 --for 10s")),
+    ] {
+        let [rate] = median(|| {
+            let _sender = Background::start(&mut sender);
+            sleep(Duration::from_millis(400));
+            let (before, start) = (packets_sent("a0"), Instant::now());
+            sleep(Duration::from_millis(1500));
+            [(packets_sent("a0") - before) as f64 / start.elapsed().as_secs_f64()]
+        });
+        println!("{name:<28}{rate:>9.0} frames/s{:>7.2} x tcpreplay", rate / *peer.get_or_insert(rate));
+    }
+}
+
+fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+fn virtual_time(desk: &Desk) -> avbus::Result<()> {
+    println!("\nVirtual seconds per second");
+    let small =
+        Bench::builder().icd_text("fws.toml", demo::ICD).stand_in(demo::FlightWarning::new).start()?;
+    let [rate] = median(|| {
+        [3600.0 / seconds(|| small.expect("not ENG_FIRE").holds_for(Duration::from_secs(3600)).unwrap())]
+    });
+    println!("{:<64}{rate:>9.0}", "flight warning example, with its stand-in and a check");
+
+    let large = Bench::builder().icd(desk.path("large.toml")).start()?;
+    for vl in 1..=1000 {
+        large.tx_param::<f64>(&format!("M{vl}/P0"))?.sine(0.0, 100.0, Duration::from_secs(3))?;
+    }
+    let [rate] = median(|| [30.0 / seconds(|| large.wait(Duration::from_secs(30)).unwrap())]);
+    println!("{:<64}{rate:>9.0}", "1,000 VLs, 100,000 parameters, 1,000 sines, no stand-in");
+    Ok(())
+}
+
+fn commands(desk: &Desk) -> avbus::Result<()> {
+    println!("\n{:<46}{:>9}{:>9}", "Milliseconds for one command, of 300", "p50", "p99");
+    let time = |name: &str, call: &dyn Fn()| {
+        let [p50, p99] = median(|| {
+            let mut times: Vec<_> = (0..300).map(|_| 1e3 * seconds(call)).collect();
+            [quantile(&mut times, 0.5), quantile(&mut times, 0.99)]
+        });
+        println!("{name:<46}{p50:>9.3}{p99:>9.3}");
+    };
+    for (size, arguments, path) in [
+        ("example", "--icd fws.toml --port AFDX1=eth:a0,b0 --port ADC1=off --port WARN1=off", "N1"),
+        ("100,000 parameters", "--icd large.toml --port NET=eth:a0,b0", "M500/P0"),
+    ] {
+        let _bench = desk.serve(arguments);
+        desk.run(&format!("expect fresh({path}) --within 5s"));
+        time(&format!("busctl get, {size}"), &|| drop(desk.run(&format!("get {path}")).expect(0)));
+        time(&format!("busctl set, {size}"), &|| drop(desk.run(&format!("set {path} 5")).expect(0)));
+        let bench = Bench::connect(desk.path("bench.sock"))?;
+        let param = bench.tx_param::<f64>(path)?;
+        time(&format!("library set by socket, {size}"), &|| param.set(5.0).unwrap());
+    }
+    let [check] = median(|| [1e3 * seconds(|| desk.run("check large.toml").expect(0))]);
+    println!("{:<46}{check:>9.0}", "busctl check, 100,000 parameters, once");
+    Ok(())
+}

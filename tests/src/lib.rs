@@ -1,0 +1,15 @@
+//! What the end-to-end tests and the benchmarks share.
+
+pub mod capture;
+pub mod icd;
+pub mod network;
+pub mod process;
+
+/// One millisecond in nanoseconds.
+pub const MS: u64 = 1_000_000;
+
+/// The Rust in the manual is compiled and run.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;
