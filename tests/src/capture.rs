@@ -71,9 +71,9 @@ impl Capture {
                         _ => None,
                     };
                     let text: String = block.options.into_iter().filter_map(comment).collect();
-                    capture
-                        .notes
-                        .push((block.timestamp.as_nanos() as u64, serde_json::from_str(&text).unwrap()));
+                    // dumpcap writes a comment of its own here, which is no JSON.
+                    let note = serde_json::from_str(&text).ok();
+                    capture.notes.extend(note.map(|note| (block.timestamp.as_nanos() as u64, note)));
                 }
                 _ => {}
             }
