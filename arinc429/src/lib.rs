@@ -1,6 +1,7 @@
 //! ARINC 429 words and their codings, without `std` or allocation.
 //!
-//! Bits are numbered 1 to 32 as in the standard, bit 1 first on the wire.
+//! Bits are numbered 1 to 32 as in the standard, bit 1 first on the wire. A [`Word`] has fields such as [`Bnr`] and
+//! [`Digits`]. A [`Signal`] is a word on the line, which [`Symbols`] spell and a [`Decoder`] reads.
 //!
 //! ```
 //! use avbus_arinc429::{SsmTable, Word, WordStatus};
@@ -13,14 +14,24 @@
 #![no_std]
 
 mod bcd;
+mod bnr;
 pub mod iso5;
 mod label;
+mod receive;
+mod signal;
 mod speed;
+mod split;
 mod ssm;
+mod transmit;
 mod word;
 
 pub use bcd::Digits;
+pub use bnr::Bnr;
 pub use label::{Label, LabelError};
+pub use receive::Decoder;
+pub use signal::{Flaws, Level, LineError, Signal};
 pub use speed::Speed;
+pub use split::{Negatives, Split};
 pub use ssm::{SsmTable, WordStatus};
+pub use transmit::{Pacer, Symbols};
 pub use word::Word;

@@ -1,5 +1,7 @@
 //! A 32-bit word, valid or not.
 
+use core::ops::RangeInclusive;
+
 use crate::Label;
 
 const SDI_SHIFT: u32 = 8;
@@ -51,6 +53,19 @@ impl Word {
         self.0.count_ones() % 2 == 1
     }
 
+    /// The bits of a field, such as `11..=29`, with the first one lowest. Bits that a word lacks read as zero.
+    pub fn field(self, bits: RangeInclusive<u8>) -> u32 {
+        let mask = mask(bits);
+        (self.0 & mask).unbounded_shr(mask.trailing_zeros())
+    }
+
+    /// Replaces a field by as many of the low bits of `value` as it holds.
+    #[must_use]
+    pub fn with_field(self, bits: RangeInclusive<u8>, value: u32) -> Self {
+        let mask = mask(bits);
+        Self(self.0 & !mask | value.unbounded_shl(mask.trailing_zeros()) & mask)
+    }
+
     /// Replaces the label.
     #[must_use]
     pub const fn with_label(self, label: Label) -> Self {
@@ -78,6 +93,11 @@ impl Word {
     const fn with_pair(self, shift: u32, pair: u8) -> Self {
         Self(self.0 & !(3 << shift) | (pair as u32 & 3) << shift)
     }
+}
+
+fn mask(bits: RangeInclusive<u8>) -> u32 {
+    let from = |place: u8| u32::MAX.unbounded_shl(place.into());
+    from(bits.start().saturating_sub(1)) & !from(*bits.end())
 }
 
 /// The label alone goes on the wire with its top bit first.

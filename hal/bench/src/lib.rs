@@ -38,6 +38,7 @@ pub mod verbs;
 pub use avbus_drivers as drivers;
 /// For adding a bus type of your own, and for the parts of a [`Command`].
 pub use avbus_engine as engine;
+pub use avbus_engine::bus::WordFault;
 pub use avbus_engine::{
     BenchStatus, BusStatus, Command, FaultId, FaultReport, FaultState, LatestMessage, Outcome, Reply, Role,
     SutKind, Verdict, Waveform,

@@ -47,12 +47,20 @@ pub struct PortTraits {
     pub lanes: Lanes,
     /// Whether it reaches anything outside this process.
     pub real: bool,
+    /// Whether that is only a program, in place of hardware.
+    pub emulated: bool,
     /// How long before its time it needs each packet.
     pub lead: Nanos,
     /// How long after its time a received packet may still turn up.
     pub lag: Nanos,
     /// The kinds of fault that it cannot put on the wire, each with the reason.
     pub refuses: Vec<(&'static str, String)>,
+}
+
+impl PortTraits {
+    fn is_hardware(&self) -> bool {
+        self.real && !self.emulated
+    }
 }
 
 /// How one bus is handled, and where it is.
@@ -101,8 +109,10 @@ impl Config {
     pub fn sut(&self) -> SutKind {
         if self.stand_in || self.role == Role::Sut {
             SutKind::StandIn
-        } else if self.has_real_port() {
+        } else if self.buses.iter().any(|bus| bus.traits.is_hardware()) {
             SutKind::Real
+        } else if self.has_real_port() {
+            SutKind::Emulated
         } else {
             SutKind::Absent
         }
@@ -110,7 +120,8 @@ impl Config {
 
     /// Whether every port in use is real and nothing stands in.
     pub fn is_real(&self) -> bool {
-        let virtual_port = self.buses.iter().any(|bus| !bus.traits.real && !bus.traits.lanes.is_empty());
+        let virtual_port =
+            self.buses.iter().any(|bus| !bus.traits.is_hardware() && !bus.traits.lanes.is_empty());
         self.has_real_port() && !virtual_port && !self.stand_in
     }
 }

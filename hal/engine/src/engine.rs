@@ -134,12 +134,29 @@ impl Engine {
         self.observer.mishap(now, now, Mishap::LostReceiving(bus));
     }
 
+    /// Learns that a driver, some time after `since`, failed to send packets that it had taken.
+    pub fn unsent(&mut self, since: Nanos, now: Nanos, bus: BusId, dropped: [u64; Lanes::MAX]) {
+        for (lane, dropped) in
+            self.counters[bus.0].lanes.iter_mut().zip(dropped).filter(|&(_, dropped)| dropped > 0)
+        {
+            (lane.sent, lane.dropped) = (lane.sent.saturating_sub(dropped), lane.dropped + dropped);
+            self.observer.mishap(since, now, Mishap::LostSending(bus));
+        }
+    }
+
+    /// Learns that a packet, some time after `since`, left `delay` after its time.
+    pub fn delayed(&mut self, since: Nanos, now: Nanos, bus: BusId, delay: Nanos) {
+        self.lateness.worst = self.lateness.worst.max(delay);
+        self.lateness.late += u64::from(delay > TOLERATED_DELAY);
+        self.note_delay(since, now, bus, delay);
+    }
+
     /// Lets time-outs and checks run up to `delivered`, the time before which no more packets will turn up.
     pub fn observe(&mut self, now: Nanos, delivered: Nanos) {
         // Before any check can end: after a stall, its deadline and the late messages are found together.
         for bus in (0..self.senders.len()).map(BusId) {
             if let Some(due) = self.due(bus) {
-                self.note_delay(bus, due, now);
+                self.note_delay(due, now, bus, now.saturating_sub(due + self.senders[bus.0].lead));
             }
         }
         self.observer.advance(delivered, &self.faults, &mut self.journal);
@@ -220,24 +237,17 @@ impl Engine {
         self.senders[bus.0].left_by(departure.time);
         let lanes = &mut self.counters[bus.0].lanes;
         self.traffic.iter().for_each(|packet| lanes[packet.lane].sent += 1);
-        for (lane, dropped) in lanes.iter_mut().zip(departure.dropped).filter(|&(_, dropped)| dropped > 0) {
-            (lane.sent, lane.dropped) = (lane.sent - dropped, lane.dropped + dropped);
-            self.observer.mishap(due, departure.time, Mishap::LostSending(bus));
-        }
-        self.lateness.worst = self.lateness.worst.max(departure.time.saturating_sub(due));
-        self.lateness.late += u64::from(self.note_delay(bus, due, departure.time));
+        self.unsent(due, departure.time, bus, departure.dropped);
+        let delay = departure.time.saturating_sub(due + self.senders[bus.0].lead);
+        self.delayed(due, departure.time, bus, delay);
     }
 
-    /// Tells the checks if what was `due` on a bus is late by `now`, and returns whether it is.
-    fn note_delay(&mut self, bus: BusId, due: Nanos, now: Nanos) -> bool {
-        let sender = &self.senders[bus.0];
-        let delay = now.saturating_sub(due + sender.lead);
+    fn note_delay(&mut self, since: Nanos, now: Nanos, bus: BusId, delay: Nanos) {
         if delay > TOLERATED_DELAY {
-            let mishap =
-                if delay > sender.patience { Mishap::Starved(bus, delay) } else { Mishap::Late(delay) };
-            self.observer.mishap(due, now, mishap);
+            let starved = delay > self.senders[bus.0].patience;
+            let mishap = if starved { Mishap::Starved(bus, delay) } else { Mishap::Late(delay) };
+            self.observer.mishap(since, now, mishap);
         }
-        delay > TOLERATED_DELAY
     }
 
     /// Adds to a plan's own checks those that depend on the bench's state.

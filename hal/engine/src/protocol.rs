@@ -126,6 +126,12 @@ impl Outgoing {
     pub fn payload(&self, lane: usize) -> &[u8] {
         &self.payloads[if self.lanes_differ { lane } else { 0 }]
     }
+
+    /// Lets the faults that hit it change one of its packets.
+    pub fn harm(&self, lane: usize, packet: &mut Vec<u8>) {
+        let faults = self.wire_faults.iter().filter(|(lanes, _)| lanes.contains(lane));
+        faults.for_each(|(_, fault)| fault.apply(packet));
+    }
 }
 
 /// Where a protocol puts what it sends.
@@ -145,8 +151,12 @@ impl Wire<'_> {
         duration: Nanos,
         bytes: &mut Vec<u8>,
     ) {
-        let faults = outgoing.wire_faults.iter().filter(|(lanes, _)| lanes.contains(lane));
-        faults.for_each(|(_, fault)| fault.apply(bytes));
+        outgoing.harm(lane, bytes);
+        self.put_as_it_is(lane, time, duration, bytes);
+    }
+
+    /// The same for a protocol that has called [`Outgoing::harm`] itself, since its faults change times.
+    pub fn put_as_it_is(&mut self, lane: usize, time: Nanos, duration: Nanos, bytes: &[u8]) {
         self.traffic.push(Packet { time, duration, bus: self.bus, lane, side: Side::Tx, bytes });
     }
 

@@ -42,6 +42,8 @@ pub enum SutKind {
     Real,
     /// Code of this bench.
     StandIn,
+    /// Whatever is behind an emulated board, which no real SUT can be.
+    Emulated,
     /// Nothing: no port is real, and nothing stands in.
     Absent,
 }
@@ -51,7 +53,8 @@ impl fmt::Display for SutKind {
         f.pad(match self {
             Self::Real => "real SUT",
             Self::StandIn => "stand-in SUT",
-            Self::Absent => "no SUT, real or stand-in",
+            Self::Emulated => "emulated ports, no real SUT",
+            Self::Absent => "no SUT",
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use avbus_afdx::FunctionalStatus;
-use avbus_arinc429::{Digits, iso5};
+use avbus_arinc429::{Digits, Split, iso5};
 
 use crate::{Status, WordSlot};
 
@@ -122,6 +122,17 @@ pub enum Raw {
 /// It serves repeated groups and variants, whose places are known only at run time.
 pub type Locator = std::sync::Arc<dyn Fn(&[u8]) -> Option<usize> + Send + Sync>;
 
+/// The second word of a number that is split between two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fine {
+    /// Where its bits are.
+    pub field: Field,
+    /// The word around them.
+    pub word: WordSlot,
+    /// How they go with the first word's.
+    pub split: Split,
+}
+
 /// All that is needed to read and write one parameter. No method panics on a short payload.
 #[derive(Clone)]
 pub struct Layout {
@@ -133,6 +144,8 @@ pub struct Layout {
     pub status_byte: Option<usize>,
     /// The ARINC 429 word around the field.
     pub word: Option<WordSlot>,
+    /// More bits, below those of `field`.
+    pub fine: Option<Box<Fine>>,
     /// Moves `field` by an amount that depends on the payload.
     pub locator: Option<Locator>,
 }
@@ -140,7 +153,7 @@ pub struct Layout {
 impl Layout {
     /// A field at a fixed place, with no status.
     pub const fn new(field: Field, coding: Coding) -> Self {
-        Self { field, coding, status_byte: None, word: None, locator: None }
+        Self { field, coding, status_byte: None, word: None, fine: None, locator: None }
     }
 
     /// The field of a string of up to `length` characters.
@@ -148,9 +161,19 @@ impl Layout {
         Self::new(Field::whole(byte, LENGTH_PREFIX + length), Coding::String)
     }
 
+    /// The words that it lies in.
+    pub fn words(&self) -> impl Iterator<Item = &WordSlot> {
+        self.word.iter().chain(self.fine.iter().map(|fine| &fine.word))
+    }
+
+    /// How many raw steps the lowest bit of `field` is worth.
+    pub fn fine_steps(&self) -> i64 {
+        self.fine.as_ref().map_or(1, |fine| fine.split.steps())
+    }
+
     /// The least and greatest raw value, for a coding of whole numbers.
     pub fn raw_range(&self) -> Option<RangeInclusive<i128>> {
-        let bits = self.field.bits;
+        let bits = self.field.bits + self.fine_steps().ilog2();
         match self.coding {
             Coding::Bool | Coding::Unsigned => Some(0..=(1 << bits) - 1),
             Coding::Signed => Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1),
@@ -208,7 +231,13 @@ impl Layout {
             }
             Coding::Opaque => Some(Raw::Bytes(container.to_vec())),
         };
-        raw.ok_or(Status::Invalid)
+        match (raw, &self.fine) {
+            (Some(Raw::Int(coarse)), Some(fine)) => {
+                let rest = fine.field.read(payload.get(fine.field.bytes()).ok_or(Status::NoData)?);
+                Ok(Raw::Int(fine.split.join(coarse as i64, rest as u32).into()))
+            }
+            (raw, _) => raw.ok_or(Status::Invalid),
+        }
     }
 
     /// Writes a raw value that [`Param::encode`](crate::Param::encode) gave. Returns whether the payload has the
@@ -221,6 +250,12 @@ impl Layout {
                     word.write_sign(payload, whole < 0);
                 }
                 digits.encode(whole.unsigned_abs() as u32).unwrap_or_default().into()
+            }
+            (_, &Raw::Int(whole)) if let Some(fine) = &self.fine => {
+                let Some(container) = payload.get_mut(fine.field.bytes()) else { return false };
+                let (coarse, rest) = fine.split.split(whole as i64).unwrap_or_default();
+                fine.field.write(container, rest.into());
+                coarse as u64
             }
             (_, &Raw::Int(whole)) => whole as u64,
             (_, &Raw::Float(real)) if self.field.bits == 32 => (real as f32).to_bits().into(),
@@ -245,16 +280,14 @@ impl Layout {
         if let Some(byte) = self.status_byte.and_then(|at| payload.get_mut(at)) {
             *byte = FunctionalStatus::Normal as u8;
         }
-        if let Some(word) = &self.word {
-            word.prepare(payload);
-        }
+        self.words().for_each(|word| word.prepare(payload));
     }
 
-    /// The worst of what the status byte and the word say.
+    /// The worst of what the status byte and the words say.
     pub fn status(&self, payload: &[u8]) -> Status {
         let of_byte =
             self.status_byte.map(|at| payload.get(at).map_or(Status::NoData, |&byte| functional(byte)));
-        of_byte.max(self.word.map(|word| word.status(payload))).unwrap_or(Status::Normal)
+        of_byte.max(self.words().map(|word| word.status(payload)).max()).unwrap_or(Status::Normal)
     }
 
     /// Whether [`Layout::degrade`] has a way to say `status`.
@@ -274,9 +307,7 @@ impl Layout {
                 Status::Failure | Status::NoData | Status::Invalid => FunctionalStatus::NoData,
             } as u8;
         }
-        if let Some(word) = &self.word {
-            word.degrade(payload, status);
-        }
+        self.words().for_each(|word| word.degrade(payload, status));
     }
 }
 

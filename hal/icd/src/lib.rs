@@ -18,7 +18,7 @@ mod value;
 mod word_slot;
 
 pub use auto::{Auto, Checksum, Counter};
-pub use layout::{ByteOrder, Coding, Field, Layout, Locator, Raw};
+pub use layout::{ByteOrder, Coding, Field, Fine, Layout, Locator, Raw};
 pub use model::{
     Bus, BusId, Direction, Element, Icd, Kind, Lanes, Link, LinkId, Load, Message, MessageId, ParamId, Sut,
 };

@@ -167,7 +167,7 @@ impl Param {
             Some(turn) => {
                 let whole = wrap(whole % (1 << 64), &turn);
                 let below_max = self.max.is_none_or(|max| whole as f64 <= self.scale.raw(max).round());
-                below_max.then(|| Raw::Int(wrap(whole, &field)))
+                Some(wrap(whole, &field)).filter(|&raw| below_max && self.holds(raw)).map(Raw::Int)
             }
             None => self.fit(whole, number),
         }
@@ -179,10 +179,12 @@ impl Param {
         for end in ends {
             self.encode(&Value::Float(end))?;
         }
-        // Only narrow BCD digits and angles with a `max` leave gaps, and their fields are small enough to try.
-        if matches!(self.layout.coding, Coding::Bcd { .. }) || self.wraps && self.max.is_some() {
-            let steps = ((high - low) / self.scale.resolution()).min((1u32 << 21).into()) as u32;
-            let mut values = (1..=steps).map(|step| low + f64::from(step) * self.scale.resolution());
+        // Only these leave gaps, and their fields are small enough to try. A split number's gap spans a coarse step.
+        let split = self.layout.fine.as_ref().is_some_and(|fine| fine.split.split(-1).is_none());
+        if matches!(self.layout.coding, Coding::Bcd { .. }) || self.wraps && self.max.is_some() || split {
+            let stride = self.scale.resolution() * (self.layout.fine_steps() / 2).max(1) as f64;
+            let steps = ((high - low) / stride).min((1u32 << 22).into()) as u32;
+            let mut values = (1..=steps).map(|step| low + f64::from(step) * stride);
             if let Some(gap) = values.find(|&value| value < high && self.encode_number(value).is_none()) {
                 return Err(self.out_of_range(&Value::Float(gap)));
             }
@@ -201,6 +203,7 @@ impl Param {
     /// Whether the field can hold a raw whole number.
     pub fn holds(&self, raw: i128) -> bool {
         self.layout.raw_range().is_some_and(|range| range.contains(&raw))
+            && self.layout.fine.as_ref().is_none_or(|fine| fine.split.split(raw as i64).is_some())
             && match self.layout.coding {
                 Coding::Bcd { digits, .. } => digits.encode(raw.unsigned_abs() as u32).is_some(),
                 _ => true,
@@ -230,6 +233,9 @@ impl Param {
         let unit = self.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
         let (low, high) = self.range().into_inner();
         let hint = match value.as_f64() {
+            Some(number) if low < number && number < high && self.layout.fine.is_some() => {
+                "with negatives = \"magnitude\", a coarse word of zero has no sign".into()
+            }
             Some(number) if low < number && number < high => {
                 "one of its digits is too big for its place".into()
             }

@@ -8,7 +8,7 @@ const EXACT: f64 = (1u64 << 53) as f64;
 pub struct Scale {
     resolution: f64,
     offset: f64,
-    /// A power of ten that makes both whole, if there is one. With it 10132 × 0.1 is 1013.2 to the last bit.
+    /// A round number that makes both whole, if there is one. With it 10132 × 0.1 is 1013.2 to the last bit.
     decimal: Option<f64>,
 }
 
@@ -16,7 +16,9 @@ impl Scale {
     /// Takes a resolution above zero and any offset.
     pub fn new(resolution: f64, offset: f64) -> Self {
         let makes_whole = |power: f64, x: f64| (x * power).abs() < EXACT && (x * power).round() / power == x;
-        let mut powers = (0..=12).map(|digits| 10f64.powi(digits));
+        // Sixths are for minutes of arc.
+        let mut powers =
+            [1.0, 6.0].into_iter().flat_map(|times| (0..=12).map(move |digits| times * 10f64.powi(digits)));
         let decimal = powers.find(|&power| makes_whole(power, resolution) && makes_whole(power, offset));
         Self { resolution, offset, decimal }
     }

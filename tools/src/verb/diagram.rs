@@ -28,7 +28,7 @@ pub fn lines(message: &Message, listed: &BTreeSet<usize>) -> Vec<String> {
             mark(byte, 0xFF, 'S');
             legend.insert("S status");
         }
-        if let Some(word) = layout.word {
+        for word in layout.words() {
             let sdi = word.sdi.map(|_| (2, 0x03, 'I', "I SDI"));
             for (byte, mask, letter, meaning) in
                 [(0, 0x80, 'P', "P parity"), (0, 0x60, 'M', "M SSM"), (3, 0xFF, 'L', "L label")]
@@ -39,11 +39,12 @@ pub fn lines(message: &Message, listed: &BTreeSet<usize>) -> Vec<String> {
                 legend.insert(meaning);
             }
         }
-        layout.field.masks().for_each(|(byte, mask)| mark(byte, mask, letter(place)));
+        let fine = layout.fine.iter().flat_map(|fine| fine.field.masks());
+        layout.field.masks().chain(fine).for_each(|(byte, mask)| mark(byte, mask, letter(place)));
     }
 
-    let one_word = message.size == ROW_BYTES && !message.words.is_empty();
-    let heading = if one_word {
+    let only_words = message.size == ROW_BYTES * message.words.len() && message.size <= 2 * ROW_BYTES;
+    let heading = if only_words {
         " bit 32    25 24    17 16     9 8      1"
     } else {
         "byte 31    24 23    16 15     8 7      0"
@@ -60,7 +61,7 @@ pub fn lines(message: &Message, listed: &BTreeSet<usize>) -> Vec<String> {
             row.iter().take(message.size.saturating_sub(offset)).map(String::from_iter).collect();
         lines.push(format!(
             "{:>4} {}",
-            if one_word { String::new() } else { offset.to_string() },
+            if only_words { String::new() } else { offset.to_string() },
             bytes.join(" ")
         ));
     }

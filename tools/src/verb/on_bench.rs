@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use avbus::engine::ParamReading;
-use avbus::icd::time::to_seconds;
+use avbus::icd::{Nanos, time::to_seconds};
 use avbus::verbs::Verb;
 use avbus::{Bench, Command, Error, FaultReport, FaultState, Reply, Result, Value};
 use serde_json::json;
@@ -34,10 +34,18 @@ pub fn run(verb: &Verb, context: &Context, output: &mut Output) -> Result<u8> {
             super::status::lines(&status).iter().for_each(|line| output.line(line));
             output.data(status);
         }
-        Some(Reply::Done(time)) => output.data(json!({ "time": to_seconds(time) })),
+        Some(Reply::Done(time)) => {
+            output.line(in_effect(time));
+            output.data(json!({ "time": to_seconds(time) }));
+        }
         _ => {}
     }
     Ok(SUCCESS)
+}
+
+/// By the bench's clock, as `dump` shows it.
+fn in_effect(time: Nanos) -> String {
+    format!("in effect from {:.6} s", to_seconds(time))
 }
 
 fn show_reading(reading: &ParamReading, output: &mut Output) -> u8 {
@@ -63,6 +71,7 @@ fn show_faults(verb: &Verb, mut faults: Vec<FaultReport>, output: &mut Output) {
         if fault.affects.len() > MOST_AFFECTED {
             output.line(format_args!("  and {} more messages", fault.affects.len() - MOST_AFFECTED));
         }
+        fault.start.iter().for_each(|&start| output.line(format_args!("  {}", in_effect(start))));
         return output.data(fault);
     }
     if matches!(verb, Verb::Faults { all: false }) {

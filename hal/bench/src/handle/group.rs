@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use avbus_engine::bus::WordFault;
 use avbus_engine::{BusStatus, Command, Effect, LatestMessage, Reply, Side};
 use avbus_icd::{Kind, Refusal};
 
@@ -60,6 +61,11 @@ macro_rules! breakable {
             /// A fault by which its messages are lost on the way. Their sequence numbers are used up.
             pub fn drop_messages(&self) -> Fault {
                 self.0.fault(Effect::Drop)
+            }
+
+            /// A fault in the ARINC 429 words beneath it. If there are none, `inject` is refused.
+            pub fn word_fault(&self, fault: WordFault) -> Fault {
+                self.0.fault(fault.into())
             }
 
             /// A fault that a bus type of your own provides.

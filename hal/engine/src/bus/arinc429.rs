@@ -1,33 +1,40 @@
-//! One end of an ARINC 429 line. A packet is the word as a big-endian `u32` in wire order.
+//! One end of an ARINC 429 line. A packet is a [`Signal`]: the word as a big-endian `u32`, and any flaws.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
-use avbus_arinc429::{Label, Speed, Word};
+use avbus_arinc429::{Pacer, Signal, Speed};
 use avbus_icd::schema::arinc429::{Arinc429, Arinc429Bus};
-use avbus_icd::{Bus, Nanos, Refusal, Value};
+use avbus_icd::{Bus, Lanes, Nanos, Refusal};
 
-use super::{LINK_TYPE_ARINC429, detail};
-use crate::{BusType, Description, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Side, Wire};
+use super::arinc429_directory::{Address, Directory};
+use super::{LINK_TYPE_ARINC429, WordFault, detail};
+use crate::{
+    BusType, Description, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Side, Wire, WireFault,
+};
+
+const WORD_BYTES: usize = 4;
+const FINE: usize = 1;
 
 impl BusType for Arinc429 {
     fn protocol(&self, bus: &Bus, role: Role) -> Result<Box<dyn Protocol>, Refusal> {
         let &Arinc429Bus { speed, direction } = detail(bus)?;
-        let mut messages = vec![[None; 4]; 256];
-        for (index, word) in
-            bus.messages.iter().enumerate().flat_map(|(index, m)| m.words.first().map(|w| (index, w)))
-        {
-            let sdis = word.sdi.map_or(0..=3, |sdi| usize::from(sdi)..=usize::from(sdi));
-            messages[usize::from(word.label.0)][sdis].fill(Some(index));
-        }
+        let pairs = bus.messages.iter().map(|message| {
+            (message.words.len() > 1).then(|| Pair { period: message.period, ..Pair::default() })
+        });
         Ok(Box::new(Line {
             speed,
             side: role.side(direction),
-            messages,
+            directory: Directory::new(bus),
+            pairs: pairs.collect(),
             phases: phases(bus, speed),
             queue: VecDeque::new(),
-            free_at: 0,
+            pacer: Pacer::default(),
             packet: Vec::new(),
         }))
+    }
+
+    fn fault(&self, kind: &str, argument: Option<&str>) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
+        Some(WordFault::parse(kind, argument)?.map(|fault| Arc::new(fault) as _))
     }
 
     fn link_type(&self) -> u16 {
@@ -40,36 +47,76 @@ fn phases(bus: &Bus, speed: Speed) -> Vec<Nanos> {
     let mut periodic: Vec<_> =
         bus.messages.iter().enumerate().filter_map(|(index, m)| Some((m.period?, index))).collect();
     periodic.sort_unstable();
-    let step =
-        periodic.first().map_or(0, |(shortest, _)| shortest / periodic.len() as u64).max(speed.slot_nanos());
-    let mut phases = vec![0; bus.messages.len()];
-    (0..).zip(periodic).for_each(|(rank, (_, index))| phases[index] = rank * step);
+    let words = |index: usize| bus.messages[index].words.len() as u64;
+    let all_words: u64 = periodic.iter().map(|&(_, index)| words(index)).sum();
+    let step = periodic.first().map_or(0, |(shortest, _)| shortest / all_words).max(speed.slot_nanos());
+    let (mut phases, mut next) = (vec![0; bus.messages.len()], 0);
+    for (_, index) in periodic {
+        (phases[index], next) = (next, next + step * words(index));
+    }
     phases
+}
+
+/// A coarse and a fine word, which arrive one by one and have no number to say that they belong together.
+#[derive(Default)]
+struct Pair {
+    period: Option<Nanos>,
+    /// The part that waits for the other, and when it came.
+    waiting: Option<(usize, Nanos)>,
+    payload: [u8; 2 * WORD_BYTES],
+}
+
+impl Pair {
+    /// Returns whether the word completes it. Words of two periods are never joined: the value could be far off.
+    fn take(&mut self, part: usize, time: Nanos, word: &[u8]) -> bool {
+        self.payload[part * WORD_BYTES..][..WORD_BYTES].copy_from_slice(word);
+        let together = |since| self.period.map_or(part == FINE, |period| time.abs_diff(since) <= period / 2);
+        let complete = self.waiting.is_some_and(|(other, since)| other != part && together(since));
+        self.waiting = (!complete).then_some((part, time));
+        complete
+    }
 }
 
 struct Line {
     speed: Speed,
     side: Side,
-    /// By label, then by SDI.
-    messages: Vec<[Option<usize>; 4]>,
+    directory: Directory,
+    /// For each message of two words.
+    pairs: Vec<Option<Pair>>,
     phases: Vec<Nanos>,
     queue: VecDeque<Outgoing>,
-    free_at: Nanos,
+    pacer: Pacer,
     packet: Vec<u8>,
 }
 
 impl Line {
-    fn message(&self, word: Word) -> Result<usize, Mismatch> {
-        let (label, sdis) = (word.label().0, self.messages[usize::from(word.label().0)]);
-        sdis[usize::from(word.sdi())].ok_or(match sdis {
-            [None, None, None, None] => Mismatch { field: "label", near: 0, found: label.into() },
-            _ => Mismatch { field: "sdi", near: label.into(), found: word.sdi().into() },
-        })
-    }
-}
+    /// Sends one word of a message, and returns when it starts.
+    fn send_word(&mut self, outgoing: &mut Outgoing, part: usize, due: Nanos, wire: &mut Wire<'_>) -> Nanos {
+        let bytes = part * WORD_BYTES..(part + 1) * WORD_BYTES;
+        outgoing.payloads[0][bytes.clone()].clone_into(&mut self.packet);
+        outgoing.harm(0, &mut self.packet);
+        let signal = Signal::from_bytes(&self.packet).unwrap_or_default();
+        // A gap needs a word before it, and a short one may spoil that word too.
+        if signal.flaws.gap.is_some() {
+            self.put(self.directory.stray_word().into(), due, wire);
+        }
 
-fn word_in(bytes: &[u8]) -> Option<Word> {
-    bytes.first_chunk().map(|&bytes| Word::from_wire(u32::from_be_bytes(bytes)))
+        // The bench reads back what a receiver would make of it.
+        outgoing.payloads[0][bytes].copy_from_slice(&signal.word.to_wire().to_be_bytes());
+        let address = Address { message: outgoing.message, part };
+        if signal.error(self.speed).is_some() || self.directory.find(signal.word) != Ok(address) {
+            outgoing.lanes = Lanes::NONE;
+        }
+        self.put(signal, due, wire)
+    }
+
+    fn put(&mut self, signal: Signal, due: Nanos, wire: &mut Wire<'_>) -> Nanos {
+        let time = self.pacer.take(due, &signal, self.speed);
+        self.packet.clear();
+        self.packet.extend(signal.to_bytes());
+        wire.put_as_it_is(0, time, signal.nanos(self.speed), &self.packet);
+        time
+    }
 }
 
 impl Protocol for Line {
@@ -82,18 +129,20 @@ impl Protocol for Line {
     }
 
     fn next_due(&self) -> Option<Nanos> {
-        self.queue.front().map(|outgoing| outgoing.due().max(self.free_at))
+        self.queue.front().map(|outgoing| outgoing.due().max(self.pacer.free_at()))
     }
 
     fn transmit(&mut self, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>) {
-        while let Some(time) = self.next_due().map(|due| due.max(now)).filter(|&time| time <= horizon)
-            && let Some(outgoing) = self.queue.pop_front()
+        while let Some(mut time) = self.next_due().map(|due| due.max(now)).filter(|&time| time <= horizon)
+            && let Some(mut outgoing) = self.queue.pop_front()
         {
-            for lane in outgoing.lanes().iter() {
-                outgoing.payload(lane).clone_into(&mut self.packet);
-                wire.put(&outgoing, lane, time, self.speed.word_nanos(), &mut self.packet);
+            let lost = outgoing.lanes().is_empty();
+            for part in 0..outgoing.payload(0).len() / WORD_BYTES {
+                time = match lost {
+                    true => self.pacer.take(time, &Signal::default(), self.speed),
+                    false => self.send_word(&mut outgoing, part, time, wire),
+                };
             }
-            self.free_at = time + self.speed.slot_nanos();
             wire.finish(outgoing, time);
         }
     }
@@ -102,45 +151,29 @@ impl Protocol for Line {
         if self.side == Side::Tx {
             return Reception::Foreign(Mismatch { field: "direction", near: 0, found: 0 });
         }
-        match word_in(packet.bytes) {
-            None => Reception::Discarded("short word"),
-            // Its label may be the part that is wrong, so it belongs to no message.
-            Some(word) if !word.has_odd_parity() => Reception::Discarded("bad parity"),
-            Some(word) => self
-                .message(word)
-                .map_or_else(Reception::Unmatched, |index| Reception::Delivered(index, &packet.bytes[..4])),
+        let Some(signal) = Signal::from_bytes(packet.bytes) else { return Reception::Discarded("cut off") };
+        // Its label may be the part that is wrong, so it belongs to no message.
+        if let Some(error) = signal.error(self.speed) {
+            return Reception::Discarded(error.name());
+        }
+        let (Address { message, part }, word) = match self.directory.find(signal.word) {
+            Ok(address) => (address, &packet.bytes[..WORD_BYTES]),
+            Err(mismatch) => return Reception::Unmatched(mismatch),
+        };
+        let Some(pair) = &mut self.pairs[message] else { return Reception::Delivered(message, word) };
+        match pair.take(part, packet.time, word) {
+            true => Reception::Delivered(message, &pair.payload),
+            false => Reception::Absorbed,
         }
     }
 
-    fn explain(&self, Mismatch { field, near, found }: Mismatch) -> String {
-        match field {
-            "label" => {
-                let mirrored = (found as u8).reverse_bits();
-                let known = self.messages[usize::from(mirrored)] != [None; 4];
-                let hint = if known {
-                    format!("; {} is, which has its bits the other way round", Label(mirrored))
-                } else {
-                    String::new()
-                };
-                format!("label {} is not in the ICD{hint}", Label(found as u8))
-            }
-            "sdi" => format!(
-                "label {} came with SDI {found}, which the ICD does not have for it",
-                Label(near as u8)
-            ),
-            _ => "words came in on a bus that this bench sends".into(),
-        }
+    fn explain(&self, mismatch: Mismatch) -> String {
+        self.directory.explain(mismatch)
     }
 
     fn describe(&self, bytes: &[u8]) -> Description {
-        let Some(word) = word_in(bytes) else { return Description::default() };
-        let mut fields = vec![
-            ("label", Value::Text(word.label().to_string())),
-            ("sdi", Value::Int(word.sdi().into())),
-            ("ssm", Value::Int(word.ssm().into())),
-            ("word", Value::Text(format!("{:08x}", word.to_wire()))),
-        ];
-        fields.extend((!word.has_odd_parity()).then(|| ("problem", Value::Text("bad parity".into()))));
-        Description { message: self.message(word).ok(), fields }
+        Signal::from_bytes(bytes)
+            .map(|signal| self.directory.describe(signal, self.speed))
+            .unwrap_or_default()
     }
 }

@@ -5,12 +5,16 @@ mod afdx_directory;
 mod afdx_receive;
 mod afdx_transmit;
 mod arinc429;
+mod arinc429_directory;
+mod word_fault;
 
 use std::any::Any;
 
 use avbus_icd::{Bus, Reason, Refusal};
 
 pub use avbus_icd::schema::{afdx::Afdx, arinc429::Arinc429};
+
+pub use self::word_fault::WordFault;
 
 /// The pcapng link type of Ethernet frames without their FCS.
 pub const LINK_TYPE_ETHERNET: u16 = 1;

@@ -1,15 +1,13 @@
-//! `type = "arinc429"`. A message is one word; its payload is that word as a big-endian `u32` in wire order.
+//! `type = "arinc429"`. A message is one word, or a coarse and a fine one, each a big-endian `u32` in wire order.
 
 use std::num::NonZeroU32;
 
 use avbus_arinc429::{Label, Speed};
 
-use super::word::{self, WordKeys};
+use super::word::{self, WORD_BYTES, WordKeys};
 use super::{BUS_KEYS, MESSAGE_KEYS, Schema, overloaded, read_direction, read_params, read_timing};
 use crate::file::Table;
-use crate::{Bus, Direction, Lanes, Load, Message, time};
-
-const WORD_BYTES: usize = 4;
+use crate::{Bus, Direction, Lanes, Load, Message, WordSlot, time};
 
 /// The ARINC 429 bus type.
 #[derive(Clone, Copy, Debug)]
@@ -39,10 +37,8 @@ impl Schema for Arinc429 {
         for table in table.named_tables("message") {
             let Some(message) = read_message(table, direction) else { continue };
             check_address(table, &message, &messages);
-            load.add(
-                direction,
-                message.period.map_or(0.0, |period| speed.slot_nanos() as f64 / period as f64),
-            );
+            let busy = speed.slot_nanos() * message.words.len() as u64;
+            load.add(direction, message.period.map_or(0.0, |period| busy as f64 / period as f64));
             messages.push(message);
         }
         let share = load.to_sut + load.from_sut;
@@ -73,7 +69,7 @@ fn read_speed(table: Table<'_>) -> Option<Speed> {
     if item.is_text() {
         return item.choice(&[("high", Speed::HIGH), ("low", Speed::LOW)]);
     }
-    NonZeroU32::new(item.integer(1_000..=1_000_000)?).map(Speed)
+    NonZeroU32::new(item.integer(Speed::RANGE)?).map(Speed)
 }
 
 fn read_message(table: Table<'_>, direction: Direction) -> Option<Message> {
@@ -85,31 +81,38 @@ fn read_message(table: Table<'_>, direction: Direction) -> Option<Message> {
     let mut params: Vec<_> =
         table.named_tables("param").into_iter().filter_map(|t| word::read_param(t, 0, &[])).collect();
     let slot = word::settle(keys.unwrap_or(stand_in), &mut params.iter_mut().collect::<Vec<_>>());
+    let mut words = vec![slot];
+    for param in &mut params {
+        word::read_fine(param, Some(WORD_BYTES), &mut words);
+    }
+    let size = WORD_BYTES * words.len();
     let params =
-        read_params(params.into_iter().map(|param| (param.table, param.layout)).collect(), Some(WORD_BYTES));
+        read_params(params.into_iter().map(|param| (param.table, param.layout)).collect(), Some(size));
+    let fine = words.get(1).map(|fine| format!(" and {}", fine.label)).unwrap_or_default();
     let sdi = slot.sdi.map(|sdi| format!(", SDI {sdi}")).unwrap_or_default();
     Some(Message {
         name: table.name().into(),
-        summary: format!("label {}{sdi}", keys?.label),
+        summary: format!("label {}{fine}{sdi}", keys?.label),
         link: None,
         direction,
         lanes: Lanes::only(0),
-        size: WORD_BYTES,
+        size,
         variable: false,
         period,
         timeout,
-        words: vec![slot],
+        words,
         params,
     })
 }
 
 fn check_address(table: Table<'_>, message: &Message, earlier: &[Message]) {
-    let word = message.words[0];
-    let clashes = |other: &&Message| {
-        let other = other.words[0];
-        other.label == word.label && other.sdi.zip(word.sdi).is_none_or(|(theirs, ours)| theirs == ours)
+    let clash = |one: &WordSlot, other: &WordSlot| {
+        one.label == other.label && one.sdi.zip(other.sdi).is_none_or(|(ours, theirs)| ours == theirs)
     };
-    if let Some(other) = earlier.iter().find(clashes) {
+    let clashes =
+        |other: &&Message| other.words.iter().any(|other| message.words.iter().any(|one| clash(one, other)));
+    let with_itself = matches!(&message.words[..], [coarse, fine] if clash(coarse, fine));
+    if let Some(other) = earlier.iter().find(clashes).or(with_itself.then_some(message)) {
         let text = format!("duplicate label and SDI: {} has {} too", other.name, other.summary);
         table.problem_at(&["label"], text, "give each its own `sdi`; a message without one takes them all");
     }

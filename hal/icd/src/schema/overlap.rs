@@ -73,11 +73,14 @@ pub(super) fn check(placed: &[(Table<'_>, Layout)], size: Option<usize>) {
             let clash = claims.add(Owner::StatusByte, [(byte, 0xFF)].into_iter());
             claim(Owner::StatusByte, &["status_byte"], byte + 1, clash);
         }
-        let word_clash = layout.word.and_then(|word| {
-            claims.add(Owner::Word(word.byte), (word.byte..).zip(word.reserved_bits().to_be_bytes()))
-        });
-        let clash = word_clash.or(claims.add(Owner::Param(name), layout.field.masks()));
-        let keys: &[&str] = if layout.word.is_some() { &["bits", "bit"] } else { &["byte"] };
-        claim(Owner::Param(name), keys, layout.field.bytes().end, clash);
+        let keys: &[&str] = if layout.word.is_some() { &["bits", "bit", "significant"] } else { &["byte"] };
+        let fine = layout.fine.iter().map(|fine| (Some(fine.word), fine.field, &["fine"][..]));
+        for (word, field, keys) in [(layout.word, layout.field, keys)].into_iter().chain(fine) {
+            let word_clash = word.and_then(|word| {
+                claims.add(Owner::Word(word.byte), (word.byte..).zip(word.reserved_bits().to_be_bytes()))
+            });
+            let clash = word_clash.or(claims.add(Owner::Param(name), field.masks()));
+            claim(Owner::Param(name), keys, field.bytes().end, clash);
+        }
     }
 }

@@ -59,14 +59,8 @@ fn read_param(table: Table<'_>, layout: Layout, size: Option<usize>) -> Param {
 
 fn read_numeric_keys(table: Table<'_>, param: &mut Param) {
     let number = |key| table.get(key).and_then(|item| item.number());
-    let resolution = number("resolution").unwrap_or(1.0);
-    if resolution <= 0.0 {
-        return table.problem_at(
-            &["resolution"],
-            "`resolution` must be above zero",
-            "it is the size of one step",
-        );
-    }
+    let Some(step) = read_step(table, &param.layout) else { return };
+    let resolution = step / param.layout.fine_steps() as f64;
     param.scale = Scale::new(resolution, number("offset").unwrap_or(0.0));
     // Zero in engineering units where the field can hold it, whatever `min` and `max` allow.
     if let Some(zero) = param.encode_number(0.0) {
@@ -82,17 +76,33 @@ fn read_numeric_keys(table: Table<'_>, param: &mut Param) {
         (param.min, param.max) = (None, None);
     }
 
-    let turn = resolution * 2f64.powi(param.layout.field.bits as i32);
+    let turn = step * 2f64.powi(param.layout.field.bits as i32);
     let in_degrees =
         param.unit.as_ref().is_some_and(|unit| unit.to_lowercase().starts_with("deg") || unit == "°");
     if param.wraps && in_degrees && (turn / 360.0 - 1.0).abs() > 0.01 {
         let message = format!("{} would wrap at {turn} degrees, not at 360", param.name);
-        table.problem_at(
-            &["wrap"],
-            message,
-            format!("its `resolution` would be {}", resolution * 360.0 / turn),
-        );
+        table.problem_at(&["wrap"], message, format!("its `resolution` would be {}", step * 360.0 / turn));
     }
+}
+
+/// What the lowest bit of the parameter's field is worth.
+fn read_step(table: Table<'_>, layout: &Layout) -> Option<f64> {
+    let mut given = ["resolution", "range", "minutes"].into_iter().filter_map(|key| table.get(key));
+    let Some(item) = given.next() else { return Some(1.0) };
+    if let Some(other) = given.next() {
+        other.key_problem(format!("`{}` and `{}` both give the step", item.key(), other.key()), "remove one");
+    }
+    let step = match (item.key(), layout.coding) {
+        ("range", coding) => {
+            item.number()? / 2f64.powi(layout.field.bits as i32 - i32::from(coding == Coding::Signed))
+        }
+        ("minutes", Coding::Bcd { digits, .. }) => 1.0 / f64::from(digits.steps_per_degree()?),
+        _ => item.number()?,
+    };
+    if step <= 0.0 {
+        item.problem(format!("`{}` must be above zero", item.key()), "it gives the size of one step");
+    }
+    (step > 0.0).then_some(step)
 }
 
 fn read_values(table: Table<'_>, param: &mut Param) {

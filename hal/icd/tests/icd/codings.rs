@@ -181,3 +181,61 @@ proptest! {
         prop_assert_eq!(first(&icd).decode(&payload).0, Some(value));
     }
 }
+
+#[test]
+fn a_range_and_significant_bits_give_the_exact_step() {
+    let heading = word(
+        "label = '320'\nsdi = 1\nparam.P = { type = 'bnr', range = 180, significant = 15, wrap = true }",
+    );
+    assert_both_ways(&heading, "-133.41796875", "f424010b");
+    assert_eq!(encoded(&heading, "226.582"), "f424010b");
+    for keys in [
+        "significant = 17",
+        "bits = [12, 29]",
+        "significant = 17, signed = false",
+        "bits = [12, 28], signed = false",
+    ] {
+        let altitude = word(&format!("label = '203'\nparam.P = {{ type = 'bnr', range = 131072, {keys} }}"));
+        assert_both_ways(&altitude, "1980", "603de0c1");
+        assert_eq!(*first(&altitude).range().end(), 131_071.0);
+    }
+}
+
+#[test]
+fn degrees_and_minutes_read_as_degrees() {
+    // West 169° 25.8', worked out by hand: digits 1 6 9 2 5 8 from bit 29 down, SSM 3, label 011.
+    let longitude = word("label = '011'\nparam.P = { type = 'bcd', bits = [9, 29], minutes = 0.1 }");
+    assert_both_ways(&longitude, "-169.43", "76925890");
+    assert_eq!(encoded(&longitude, "44.99999"), "04500090");
+    assert_eq!(decoded(&longitude, "84460090"), (None, Status::Invalid));
+}
+
+#[test]
+fn coarse_and_fine_words_are_joined_by_the_rule_in_the_icd() {
+    let keys = |fine: &str| {
+        format!("type = 'bnr', bits = [9, 29], resolution = 2048, fine = {{ label = '120', {fine} }}")
+    };
+    let latitude = |fine: &str| word(&format!("label = '110'\nparam.P = {{ {} }}", keys(fine)));
+    let append = latitude("bits = [18, 28], negatives = 'append'");
+    let magnitude = latitude("bits = [18, 28], negatives = 'magnitude'");
+    let signed = latitude("bits = [18, 29], negatives = 'signed'");
+
+    // A coarse 3 or -3, and a fine 5.
+    for icd in [&append, &magnitude, &signed] {
+        assert_both_ways(icd, "6149", "e0000312e00a000a");
+    }
+    assert_both_ways(&append, "-6139", "fffffd12e00a000a");
+    assert_both_ways(&magnitude, "-6149", "fffffd12e00a000a");
+    assert_eq!(decoded(&signed, "fffffd12fff6000a").0, Some(Value::Int(-6149)));
+    assert_eq!(decoded(&append, "e0000312200a000a").1, Status::Ncd);
+    assert_eq!(first(&magnitude).encode(&text("-1")).unwrap_err().reason, Reason::OutOfRange);
+    assert!(
+        first(&magnitude).check_sweep([-9e8, 9e8]).is_err()
+            && first(&append).check_sweep([-9e8, 9e8]).is_ok()
+    );
+
+    let fine = keys("byte = 8, bits = [18, 28], negatives = 'append'");
+    let inside =
+        afdx(12, &format!("P = {{ {fine}, word = {{ byte = 0, label = '110', layout = 'natural' }} }}"));
+    assert_both_ways(&inside, "-6139", "fffffd4800000000e00a0050");
+}

@@ -1,10 +1,14 @@
 //! The verbs that act on a running bench, spelt the same on `busctl`'s command line and in a scenario.
 
+mod inject;
+
 use std::{ffi::OsString, fs::File, io::Read, path::Path, path::PathBuf};
 
-use avbus_engine::{CheckSpec, Command, Effect, FaultSpec, Faults, Target, Waveform, Window};
+use avbus_engine::{CheckSpec, Command, Faults, Target, Waveform, Window};
 use avbus_icd::{Nanos, Reason, Refusal, Status, Value, time};
-use clap::{ArgGroup, Args, Subcommand};
+use clap::{ArgGroup, Subcommand};
+
+pub use self::inject::Inject;
 
 /// More than any message holds, so that the bench can name the real limit.
 const MAX_PAYLOAD_BYTES: u64 = 1 << 20;
@@ -57,7 +61,7 @@ pub enum Verb {
         wait: bool,
     },
     /// Add a fault to what this bench sends
-    Inject(Inject),
+    Inject(Box<Inject>),
     /// List the faults and how many messages each has hit
     Faults {
         /// Include those that have ended
@@ -129,42 +133,6 @@ pub enum Shape {
     },
 }
 
-/// The arguments of `inject`.
-#[derive(Clone, Debug, Args)]
-#[command(group = ArgGroup::new("kind").required(true))]
-pub struct Inject {
-    /// The sender of a SUT, bus, link or message falls silent
-    #[arg(long, value_name = "TARGET", group = "kind", help_heading = "Kinds")]
-    stop: Option<String>,
-    /// Its messages are lost on the way, and their sequence numbers used up
-    #[arg(long, value_name = "TARGET", group = "kind", help_heading = "Kinds")]
-    drop: Option<String>,
-    /// A parameter goes out with this value
-    #[arg(long, value_name = "PARAM=VALUE", group = "kind", help_heading = "Kinds", value_parser = assignment)]
-    force: Option<(String, String)>,
-    /// Start after this time
-    #[arg(long, value_name = "D", value_parser = duration, help_heading = "When")]
-    after: Option<Nanos>,
-    /// End after this time
-    #[arg(long = "for", value_name = "D", value_parser = duration, help_heading = "When")]
-    duration: Option<Nanos>,
-    /// End after this many hits
-    #[arg(long, value_name = "N", help_heading = "When")]
-    count: Option<u64>,
-    /// Hit only every Nth message
-    #[arg(long, value_name = "N", help_heading = "When")]
-    every: Option<u64>,
-    /// Hit each message with this chance, up to 1
-    #[arg(long, value_name = "P", value_parser = number, help_heading = "When")]
-    probability: Option<f64>,
-    /// Act on one AFDX network only, A or B
-    #[arg(long)]
-    network: Option<String>,
-    /// A name for `clear` and `hits()`
-    #[arg(long)]
-    name: Option<String>,
-}
-
 /// Reads a duration with its unit, for clap.
 pub fn duration(text: &str) -> Result<Nanos, Refusal> {
     time::parse(unshielded(text))
@@ -231,7 +199,7 @@ impl Verb {
                 };
                 Command::Stimulate { target: target(path), waveform, wait: *wait }
             }
-            Self::Inject(inject) => Command::Inject(inject.spec()?),
+            Self::Inject(inject) => Command::Inject(inject.spec()),
             Self::Faults { .. } => Command::Faults(Faults::All),
             Self::Clear { fault, .. } => Command::Clear(fault.clone().map_or(Faults::All, Faults::Label)),
             Self::Expect { words, within, not_before, duration } => {
@@ -245,22 +213,6 @@ impl Verb {
             Self::Status => Command::Status,
             Self::Start => Command::Start,
         })
-    }
-}
-
-impl Inject {
-    fn spec(&self) -> Result<FaultSpec, Refusal> {
-        let (path, effect) = match (&self.stop, &self.drop, &self.force) {
-            (Some(path), ..) => (path, Effect::Stop),
-            (_, Some(path), _) => (path, Effect::Drop),
-            (.., Some((path, value))) => (path, Effect::Force(Value::Text(value.clone()))),
-            _ => return Err(Refusal::new(Reason::Syntax, "`inject` needs a kind of fault")),
-        };
-        let mut spec = FaultSpec::new(target(path), effect);
-        (spec.name, spec.network) = (self.name.clone(), self.network.clone());
-        (spec.after, spec.duration) = (self.after.unwrap_or(0), self.duration);
-        (spec.count, spec.every, spec.probability) = (self.count, self.every, self.probability);
-        Ok(spec)
     }
 }
 

@@ -1,0 +1,106 @@
+//! The receive channels, and the words that wait for the host.
+
+use avbus_arinc429::{Decoder, Speed};
+use heapless::Deque;
+
+use crate::log::Log;
+use crate::protocol::{CHANNELS, Status, TimedWord};
+use crate::{Event, Receiver};
+
+/// With every channel saturated, this bridges 90 ms in which the host reads nothing.
+const WAITING: usize = 1024;
+/// An edge may take this long to show in a receiver's memory.
+const SLACK_MICROS: u64 = 3;
+
+struct RxChannel<R> {
+    line: R,
+    /// It runs while the channel is off too, so that turning it on in the middle of a word is no error.
+    decoder: Decoder,
+    speed: Option<Speed>,
+}
+
+pub(crate) struct Reception<R> {
+    channels: [RxChannel<R>; CHANNELS],
+    waiting: Deque<TimedWord, WAITING>,
+    /// For each channel, how many words were reported or lost.
+    counts: [u32; CHANNELS],
+    /// Every word that began before this has been decoded.
+    decoded: u64,
+    /// The same for reporting.
+    settled: u64,
+}
+
+impl<R: Receiver> Reception<R> {
+    pub fn new(lines: [R; CHANNELS]) -> Self {
+        Self {
+            channels: lines.map(|line| RxChannel { line, decoder: Decoder::new(Speed::HIGH), speed: None }),
+            waiting: Deque::new(),
+            counts: [0; CHANNELS],
+            decoded: 0,
+            settled: 0,
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.set_speeds([None; CHANNELS]);
+        self.waiting.clear();
+        self.counts = [0; CHANNELS];
+    }
+
+    pub fn set_speeds(&mut self, speeds: [Option<Speed>; CHANNELS]) {
+        for (channel, speed) in
+            self.channels.iter_mut().zip(speeds).filter(|(channel, speed)| channel.speed != *speed)
+        {
+            channel.speed = speed;
+            speed.into_iter().for_each(|speed| channel.decoder.set_speed(speed));
+        }
+    }
+
+    pub fn poll(&mut self, now: u64, log: &mut Log) {
+        let sure = now.saturating_sub(SLACK_MICROS);
+        let widen = |time: u32| now.saturating_add_signed(time.wrapping_sub(now as u32).cast_signed().into());
+        self.decoded = sure;
+        for (number, RxChannel { line, decoder, speed }) in (0..).zip(&mut self.channels) {
+            let mut lost = 0;
+            let mut sink = |time, signal| {
+                if speed.is_some() {
+                    lost += u32::from(
+                        self.waiting.push_back(TimedWord::new(number, widen(time), signal)).is_err(),
+                    );
+                }
+            };
+            if line.edges(now, |time, level| decoder.edge(time, level, &mut sink)).is_ok() {
+                decoder.idle(sure as u32, &mut sink);
+            } else {
+                // How many words that was is not known.
+                (*decoder, lost) = (Decoder::new(speed.unwrap_or(Speed::HIGH)), speed.is_some().into());
+            }
+            if lost > 0 {
+                self.counts[usize::from(number)] = self.counts[usize::from(number)].wrapping_add(lost);
+                log.note_trouble(now, Event::Overflow(number));
+            }
+            if let Some(start) = decoder.pending_since().filter(|_| speed.is_some()) {
+                self.decoded = self.decoded.min(widen(start));
+            }
+        }
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Moves as many words into `status` as fit.
+    pub fn report(&mut self, status: &mut Status) {
+        while let Some(word) = self.waiting.front().copied()
+            && status.words.push(word).is_ok()
+        {
+            let count = &mut self.counts[usize::from(word.channel)];
+            *count = count.wrapping_add(1);
+            self.waiting.pop_front();
+        }
+        if self.waiting.is_empty() {
+            self.settled = self.decoded;
+        }
+        (status.settled, status.rx) = (self.settled, self.counts);
+    }
+}

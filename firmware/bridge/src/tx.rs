@@ -1,0 +1,89 @@
+//! One transmit channel: words wait here until they are nearly due.
+
+use avbus_arinc429::{Pacer, Signal, Speed, Symbols};
+use embedded_hal::digital::OutputPin;
+use heapless::Deque;
+
+use crate::protocol::{PUNCTUAL_MICROS, QUEUE, TxStatus};
+use crate::{POLL_MICROS, Transmitter};
+
+/// Words are handed to the line's own timer this early, so that a slow turn of the main loop delays none.
+const AHEAD_MICROS: u64 = 3 * POLL_MICROS;
+/// Above this many bit/s, a pulse is too short for the slow slope of 10 µs.
+const FASTEST_WITH_SLOW_SLOPE: u32 = 25_000;
+
+pub(crate) struct TxChannel<T, S> {
+    line: T,
+    slope: S,
+    speed: Option<Speed>,
+    queue: Deque<(u64, Signal), QUEUE>,
+    pacer: Pacer,
+    status: TxStatus,
+}
+
+impl<T: Transmitter, S: OutputPin> TxChannel<T, S> {
+    pub fn new(line: T, slope: S) -> Self {
+        Self {
+            line,
+            slope,
+            speed: None,
+            queue: Deque::new(),
+            pacer: Pacer::default(),
+            status: TxStatus::default(),
+        }
+    }
+
+    /// What the line has already still plays, and ends at null.
+    pub fn reset(&mut self) {
+        self.queue.clear();
+        (self.speed, self.status) = (None, TxStatus::default());
+    }
+
+    pub fn set_speed(&mut self, speed: Option<Speed>) {
+        let changed = self.speed != speed;
+        // A channel whose slope cannot be set stays off, and so refuses its words.
+        self.speed = speed.filter(|speed| {
+            !changed || self.slope.set_state((speed.0.get() > FASTEST_WITH_SLOW_SLOPE).into()).is_ok()
+        });
+    }
+
+    /// Returns whether it took the word.
+    pub fn accept(&mut self, due: u64, signal: Signal) -> bool {
+        let playable = self.speed.is_some_and(|line| Speed::RANGE.contains(&signal.speed(line).0.get()));
+        let taken = playable && self.queue.push_back((due, signal)).is_ok();
+        self.status.accepted = self.status.accepted.wrapping_add(taken.into());
+        taken
+    }
+
+    /// Returns whether every word that it handed over will be punctual.
+    pub fn feed(&mut self, now: u64) -> bool {
+        let (horizon, delays) = (now + AHEAD_MICROS, self.status.delays);
+        while let (Some(speed), Some(&(due, signal))) = (self.speed, self.queue.front())
+            && due <= horizon
+            && self.pacer.free_at() <= horizon * 1000
+            && self.line.has_room()
+        {
+            let start = self.pacer.take(due * 1000, &signal, speed);
+            let missed_by =
+                self.line.play(start, signal.speed(speed).half_bit_nanos(), &Symbols::new(&signal));
+            self.pacer.postpone(missed_by);
+            self.queue.pop_front();
+
+            let delay = start + missed_by - due * 1000;
+            if delay > 1000 * u64::from(PUNCTUAL_MICROS) {
+                let delay = u32::try_from(delay).unwrap_or(u32::MAX) / 1000;
+                self.status.delays = self.status.delays.wrapping_add(delay);
+                self.status.worst = self.status.worst.max(delay);
+            }
+        }
+        self.status.delays == delays
+    }
+
+    pub fn report(&mut self) -> TxStatus {
+        TxStatus {
+            queued: self.queue.len() as u8,
+            worst: core::mem::take(&mut self.status.worst),
+            ..self.status
+        }
+    }
+}

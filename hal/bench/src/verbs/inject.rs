@@ -1,0 +1,118 @@
+//! The arguments of `inject`.
+
+use avbus_engine::{Effect, FaultSpec};
+use avbus_icd::{Nanos, Value};
+use clap::{Arg, ArgGroup, ArgMatches, Args, FromArgMatches};
+
+use super::{assignment, duration, number, target};
+
+const USAGE: &str = "busctl inject --KIND TARGET[=ARGUMENT] [OPTIONS]";
+
+/// Each kind's name, what follows it, and what it does.
+type Kinds = &'static [(&'static str, &'static str, &'static str)];
+
+const ANY_BUS: Kinds = &[
+    ("stop", "TARGET", "The sender of a SUT, bus, link or message falls silent"),
+    ("drop", "TARGET", "Its messages are lost on the way, and their sequence numbers used up"),
+    ("force", "PARAM=VALUE", "A parameter goes out with this value"),
+];
+
+const ARINC_429: Kinds = &[
+    ("parity", "TARGET", "Words have even parity"),
+    ("label", "TARGET=OCTAL", "Words have this label"),
+    ("sdi", "TARGET=N", "Words have this SDI"),
+    ("bits", "TARGET=N", "Words are cut off or filled with zeros to this length, up to 64"),
+    ("gap", "TARGET=BITS", "Words come this many bit times after another; under 4 is too few"),
+    ("rate", "TARGET=BPS", "Words are sent at this speed: high, low or bit/s"),
+    ("coding", "TARGET=BIT", "This bit does not return to null"),
+    ("missing-pulse", "TARGET=BIT", "This bit has no pulse"),
+    ("swap-legs", "TARGET", "Every bit is inverted, as when wires A and B are crossed"),
+    ("stuck", "TARGET=LEVEL", "The line is high, or low, in place of each word"),
+];
+
+const HEADINGS: [(&str, Kinds); 2] = [("Kinds", ANY_BUS), ("Kinds on ARINC 429", ARINC_429)];
+
+/// The one `--KIND TARGET[=ARGUMENT]` of an `inject`.
+#[derive(Clone, Debug)]
+struct Kind {
+    name: &'static str,
+    path: String,
+    argument: Option<String>,
+}
+
+impl Args for Kind {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let options = HEADINGS.iter().flat_map(|&(heading, kinds)| {
+            kinds.iter().map(move |&(name, value, help)| {
+                let option = Arg::new(name).long(name).value_name(value).help(help).help_heading(heading);
+                option.group("kind").value_parser(move |text: &str| match value.contains('=') {
+                    true => {
+                        assignment(text).map(|(path, argument)| Self { name, path, argument: Some(argument) })
+                    }
+                    false => Ok(Self { name, path: text.into(), argument: None }),
+                })
+            })
+        });
+        command.group(ArgGroup::new("kind").required(true)).args(options).override_usage(USAGE)
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Kind {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = matches.get_one::<clap::Id>("kind").and_then(|name| matches.get_one(name.as_str()));
+        given.cloned().ok_or_else(|| clap::Error::new(clap::error::ErrorKind::MissingRequiredArgument))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|kind| *self = kind)
+    }
+}
+
+/// The arguments of `inject`.
+#[derive(Clone, Debug, Args)]
+pub struct Inject {
+    #[command(flatten)]
+    kind: Kind,
+    /// Start after this time
+    #[arg(long, value_name = "D", value_parser = duration, help_heading = "When")]
+    after: Option<Nanos>,
+    /// End after this time
+    #[arg(long = "for", value_name = "D", value_parser = duration, help_heading = "When")]
+    duration: Option<Nanos>,
+    /// End after this many hits
+    #[arg(long, value_name = "N", help_heading = "When")]
+    count: Option<u64>,
+    /// Hit only every Nth message
+    #[arg(long, value_name = "N", help_heading = "When")]
+    every: Option<u64>,
+    /// Hit each message with this chance, up to 1
+    #[arg(long, value_name = "P", value_parser = number, help_heading = "When")]
+    probability: Option<f64>,
+    /// Act on one AFDX network only, A or B
+    #[arg(long)]
+    network: Option<String>,
+    /// A name for `clear` and `hits()`
+    #[arg(long)]
+    name: Option<String>,
+}
+
+impl Inject {
+    pub(super) fn spec(&self) -> FaultSpec {
+        let Kind { name, path, argument } = self.kind.clone();
+        let effect = match name {
+            "stop" => Effect::Stop,
+            "drop" => Effect::Drop,
+            "force" => Effect::Force(Value::Text(argument.unwrap_or_default())),
+            _ => Effect::Other { kind: name.into(), argument },
+        };
+        let mut spec = FaultSpec::new(target(&path), effect);
+        (spec.name, spec.network) = (self.name.clone(), self.network.clone());
+        (spec.after, spec.duration) = (self.after.unwrap_or(0), self.duration);
+        (spec.count, spec.every, spec.probability) = (self.count, self.every, self.probability);
+        spec
+    }
+}
