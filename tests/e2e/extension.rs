@@ -207,7 +207,7 @@ impl Driver for Channel {
     }
 
     fn receive(&mut self, now: Nanos, _: &mut Traffic) -> Result<Delivery, DriverError> {
-        Ok(Delivery { until: now, dropped: [0; 2] })
+        Ok(Delivery::up_to(now))
     }
 }
 

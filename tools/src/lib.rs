@@ -46,6 +46,9 @@ enum AnyVerb {
     OnBench(Verb),
     /// Show each frame and word of the running bench
     Dump(verb::dump::Dump),
+    /// Look after the ARINC 429 board
+    #[command(subcommand)]
+    Bridge(verb::bridge::Bridge),
 }
 
 /// What a verb has besides its own arguments.
@@ -72,6 +75,7 @@ pub fn main(builder: Builder) -> ExitCode {
         AnyVerb::Serve(serve) => serve.run(context),
         AnyVerb::Run(run) => run.run(context, &mut output),
         AnyVerb::OnBench(verb) => verb::on_bench::run(&verb, &context, &mut output),
+        AnyVerb::Bridge(bridge) => bridge.run(&mut output),
         AnyVerb::Dump(dump) => dump.run(&context, &mut output),
     };
     ExitCode::from(output.finish(status))

@@ -54,7 +54,7 @@ pub enum OtherRole {
 pub struct BenchOptions {
     #[command(flatten)]
     pub files: IcdOptions,
-    /// Where a bus is: eth:IFA,IFB, eth:IFA, virtual or off. With none, every bus is virtual
+    /// Where a bus is: eth:IFA,IFB, eth:IFA, bridge:DEVICE:txN or rxN, virtual or off. With none, every bus is virtual
     #[arg(long, value_name = "BUS=SPEC", value_parser = assignment)]
     pub port: Vec<(String, String)>,
     /// Play another side than the SUT's surroundings
@@ -66,6 +66,9 @@ pub struct BenchOptions {
     /// How to wait for the next send on a real port
     #[arg(long, value_enum, default_value_t)]
     timing: Timing,
+    /// Follow the clock of the emulator at this socket
+    #[arg(long, value_name = "SOCKET")]
+    pub clock: Option<PathBuf>,
     /// The seed of every random choice [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -74,17 +77,9 @@ pub struct BenchOptions {
 }
 
 impl BenchOptions {
-    /// The bench that these describe. SIGINT and SIGTERM stop it cleanly; a second one ends the process at once.
+    /// The bench that these describe. SIGINT and SIGTERM stop it cleanly.
     pub fn apply(self, builder: Builder) -> Result<Builder> {
-        let stop = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_default(signal, stop.clone())
-                .and_then(|_| signal_hook::flag::register(signal, stop.clone()))
-                .map_err(|error| Failure {
-                    part: Part::Runner,
-                    message: format!("cannot handle signals: {error}"),
-                })?;
-        }
+        let stop = stop_on_signals()?;
         let role = match self.role {
             None => Role::Tester,
             Some(OtherRole::Sut) => Role::Sut,
@@ -92,7 +87,22 @@ impl BenchOptions {
         };
         let builder = self.recording.apply(self.files.apply(builder));
         let builder = self.port.iter().fold(builder, |builder, (bus, spec)| builder.port(bus, spec));
+        let builder = self.clock.into_iter().fold(builder, Builder::clock);
         let builder = if self.real { builder.real() } else { builder };
         Ok(builder.role(role).timing(self.timing).seed(self.seed.unwrap_or(0)).stop_flag(stop))
     }
+}
+
+/// A flag that SIGINT and SIGTERM set; a second one ends the process at once.
+pub fn stop_on_signals() -> Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, stop.clone())
+            .and_then(|_| signal_hook::flag::register(signal, stop.clone()))
+            .map_err(|error| Failure {
+                part: Part::Runner,
+                message: format!("cannot handle signals: {error}"),
+            })?;
+    }
+    Ok(stop)
 }

@@ -15,6 +15,7 @@ pub const POLL_MICROS: u64 = 1_000;
 #[derive(Clone, Copy, PartialEq)]
 enum Session {
     None,
+    /// No channel is on yet, so the host may take its time.
     Greeted,
     Running,
 }
@@ -80,7 +81,8 @@ impl<T: Transmitter, S: OutputPin, R: Receiver> Board<T, S, R> {
 
     /// Feeds the transmitters and reads the receivers.
     pub fn poll(&mut self, now: u64) {
-        if now.saturating_sub(self.heard.1) >= SILENCE_MICROS {
+        let silent = now.saturating_sub(self.heard.1) >= SILENCE_MICROS;
+        if silent && self.session != Session::Greeted {
             if self.session == Session::Running {
                 self.log.note(now, Event::HostSilent);
             }
@@ -88,7 +90,7 @@ impl<T: Transmitter, S: OutputPin, R: Receiver> Board<T, S, R> {
         }
         self.feed(now);
         self.rx.poll(now, &mut self.log);
-        self.status_is_due = true;
+        self.status_is_due = !silent;
     }
 
     /// The bytes that wait to go to the host. Say with [`Board::sent`] how many went.
@@ -134,7 +136,8 @@ impl<T: Transmitter, S: OutputPin, R: Receiver> Board<T, S, R> {
     }
 
     fn take_traffic(&mut self, now: u64, speeds: &Speeds, words: &[TimedWord]) {
-        if core::mem::replace(&mut self.session, Session::Running) != Session::Running {
+        if self.session == Session::Greeted && *speeds != Speeds::default() {
+            self.session = Session::Running;
             self.log.note(now, Event::HostBegan);
         }
         self.tx.iter_mut().zip(speeds.tx).for_each(|(channel, speed)| channel.set_speed(speed));
@@ -169,7 +172,7 @@ impl<T: Transmitter, S: OutputPin, R: Receiver> Board<T, S, R> {
                 Answer::NoSession => Report::NoSession,
             });
         }
-        if self.session != Session::Running || !self.status_is_due {
+        if self.session == Session::None || !self.status_is_due {
             return None;
         }
         self.status_is_due = self.rx.waiting() > BATCH;

@@ -80,7 +80,9 @@ impl Deframer {
 fn parse<M: DeserializeOwned>(frame: &mut [u8]) -> Option<(u32, M)> {
     let length = cobs::decode_in_place(frame).ok()?;
     let (body, &crc) = frame[..length].split_last_chunk()?;
-    (CRC.checksum(body) == u32::from_le_bytes(crc)).then(|| postcard::from_bytes(body).ok())?
+    let intact = CRC.checksum(body) == u32::from_le_bytes(crc);
+    let (message, rest) = intact.then(|| postcard::take_from_bytes(body).ok())??;
+    rest.is_empty().then_some(message)
 }
 
 /// Whether `sequence` comes after `last`. A frame that does not is a copy, and its words must not count twice.

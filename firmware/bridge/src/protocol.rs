@@ -79,6 +79,7 @@ pub enum Request {
 
 /// From the board to the host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "there is no heap to put the words on")]
 pub enum Report {
     /// Answers [`Request::Hello`].
     Hello {
@@ -89,7 +90,7 @@ pub enum Report {
         /// Whether it has no real lines.
         emulated: bool,
     },
-    /// Comes every millisecond once there was [`Request::Traffic`], and sooner when it is full.
+    /// Comes every millisecond of a session, and sooner when it is full.
     Status(Status),
     /// The latest events with their times, the oldest first.
     Log(Vec<(u64, Event), LOG_LENGTH>),

@@ -44,6 +44,7 @@ impl<R: Receiver> Reception<R> {
     pub fn reset(&mut self) {
         self.set_speeds([None; CHANNELS]);
         self.waiting.clear();
+        self.settled = self.decoded;
         self.counts = [0; CHANNELS];
     }
 

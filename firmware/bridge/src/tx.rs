@@ -9,12 +9,17 @@ use crate::{POLL_MICROS, Transmitter};
 
 /// Words are handed to the line's own timer this early, so that a slow turn of the main loop delays none.
 const AHEAD_MICROS: u64 = 3 * POLL_MICROS;
-/// Above this many bit/s, a pulse is too short for the slow slope of 10 µs.
-const FASTEST_WITH_SLOW_SLOPE: u32 = 25_000;
+
+/// Above 25 kbit/s, a pulse is too short for the slow slope of 10 µs.
+fn needs_fast_slope(speed: Speed) -> bool {
+    speed.0.get() > 25_000
+}
 
 pub(crate) struct TxChannel<T, S> {
     line: T,
     slope: S,
+    /// In nanoseconds: when the last word that needs the fast slope is over.
+    fast_until: u64,
     speed: Option<Speed>,
     queue: Deque<(u64, Signal), QUEUE>,
     pacer: Pacer,
@@ -26,6 +31,7 @@ impl<T: Transmitter, S: OutputPin> TxChannel<T, S> {
         Self {
             line,
             slope,
+            fast_until: 0,
             speed: None,
             queue: Deque::new(),
             pacer: Pacer::default(),
@@ -40,11 +46,7 @@ impl<T: Transmitter, S: OutputPin> TxChannel<T, S> {
     }
 
     pub fn set_speed(&mut self, speed: Option<Speed>) {
-        let changed = self.speed != speed;
-        // A channel whose slope cannot be set stays off, and so refuses its words.
-        self.speed = speed.filter(|speed| {
-            !changed || self.slope.set_state((speed.0.get() > FASTEST_WITH_SLOW_SLOPE).into()).is_ok()
-        });
+        self.speed = speed;
     }
 
     /// Returns whether it took the word.
@@ -68,6 +70,9 @@ impl<T: Transmitter, S: OutputPin> TxChannel<T, S> {
                 self.line.play(start, signal.speed(speed).half_bit_nanos(), &Symbols::new(&signal));
             self.pacer.postpone(missed_by);
             self.queue.pop_front();
+            if needs_fast_slope(signal.speed(speed)) {
+                self.fast_until = self.pacer.free_at();
+            }
 
             let delay = start + missed_by - due * 1000;
             if delay > 1000 * u64::from(PUNCTUAL_MICROS) {
@@ -76,6 +81,10 @@ impl<T: Transmitter, S: OutputPin> TxChannel<T, S> {
                 self.status.worst = self.status.worst.max(delay);
             }
         }
+        // A pin that cannot be set leaves the edges wrong, which is better than no words at all.
+        let _ = self
+            .slope
+            .set_state((now * 1000 < self.fast_until || self.speed.is_some_and(needs_fast_slope)).into());
         self.status.delays == delays
     }
 

@@ -1,11 +1,11 @@
 //! What a bench asks of a port.
 
-use std::{io, os::fd::BorrowedFd};
+use std::{io, os::fd::BorrowedFd, path::PathBuf};
 
 use avbus_engine::{PortTraits, Role, Traffic};
 use avbus_icd::{Bus, BusId, Lanes, Nanos, Refusal};
 
-use crate::Clock;
+use crate::{Clock, bridge::BridgeError};
 
 /// A kind of port, named by what stands before the colon in `--port BUS=SPEC`.
 pub trait Transport: Send + Sync {
@@ -45,7 +45,7 @@ pub trait Driver: Send {
     /// Adds the packets that arrived by `now`, in the order of their times.
     fn receive(&mut self, now: Nanos, traffic: &mut Traffic) -> Result<Delivery, DriverError>;
 
-    /// When [`Driver::receive`] will have more, if it knows that already.
+    /// When [`Driver::receive`] must next be called, if it knows that already.
     fn next_arrival(&self) -> Option<Nanos> {
         None
     }
@@ -63,6 +63,17 @@ pub struct Delivery {
     pub until: Nanos,
     /// How many packets it lost on each lane since the last call.
     pub dropped: [u64; Lanes::MAX],
+    /// How many packets that [`Driver::send`] took have since turned out not to have left.
+    pub unsent: [u64; Lanes::MAX],
+    /// By how much a packet has since missed its time, at worst.
+    pub delay: Nanos,
+}
+
+impl Delivery {
+    /// Everything up to `until`, with nothing wrong.
+    pub fn up_to(until: Nanos) -> Self {
+        Self { until, dropped: [0; Lanes::MAX], unsent: [0; Lanes::MAX], delay: 0 }
+    }
 }
 
 /// Why a port cannot be opened, or can no longer be used.
@@ -87,6 +98,14 @@ pub enum DriverError {
     /// An interface is down or gone.
     #[error("{0} is down\n  hint: bring it up with `ip link set {0} up`")]
     Down(String),
+    /// An ARINC 429 bridge cannot be used.
+    #[error("{}: {cause}", device.display())]
+    Bridge {
+        /// Its serial port.
+        device: PathBuf,
+        /// Why.
+        cause: BridgeError,
+    },
     /// The system refused a call.
     #[error("{device}: {cause}")]
     Io {

@@ -2,6 +2,7 @@
 //!
 //! A [`Transport`] opens the ports of one scheme, such as `eth:`. Each open port is a [`Driver`].
 
+pub mod bridge;
 mod clock;
 mod driver;
 mod ethernet;

@@ -87,7 +87,7 @@ impl Driver for VirtualPort {
                 }
             });
         }
-        Ok(Delivery { until: now, dropped: [0; Lanes::MAX] })
+        Ok(Delivery::up_to(now))
     }
 
     fn next_arrival(&self) -> Option<Nanos> {

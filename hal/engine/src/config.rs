@@ -49,6 +49,8 @@ pub struct PortTraits {
     pub real: bool,
     /// Whether that is only a program, in place of hardware.
     pub emulated: bool,
+    /// Whether it sends each packet at the packet's own time, so that it does not matter when exactly it gets it.
+    pub keeps_time: bool,
     /// How long before its time it needs each packet.
     pub lead: Nanos,
     /// How long after its time a received packet may still turn up.

@@ -1,5 +1,6 @@
 //! One file for each verb; those that are a single command to a running bench share `on_bench`.
 
+pub mod bridge;
 pub mod check;
 pub mod demo;
 mod diagram;

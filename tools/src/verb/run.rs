@@ -41,11 +41,14 @@ impl Run {
 fn join(bench: Bench, options: BenchOptions, builder: avbus::Builder) -> Result<Bench> {
     if !options.port.is_empty()
         || options.role.is_some()
+        || options.clock.is_some()
         || options.recording.record.is_some()
         || options.files.bench.is_some()
     {
-        let refusal =
-            Refusal::new(Reason::Conflict, "--port, --bench, --as and --record do not go with --socket");
+        let refusal = Refusal::new(
+            Reason::Conflict,
+            "--port, --bench, --as, --clock and --record do not go with --socket",
+        );
         return Err(refusal.hint("give them to the `busctl serve` that runs the bench").into());
     }
     if options.real {

@@ -1,16 +1,15 @@
-//! The runner that follows the monotonic clock, on a thread that does nothing but move traffic.
+//! The runner that follows a clock, on a thread that does nothing but move traffic.
 
 use std::collections::HashMap;
+use std::io;
 use std::num::NonZeroU64;
 use std::os::fd::{AsFd, OwnedFd};
-use std::time::Duration;
 
 use avbus_drivers::Clock;
 use avbus_engine::{Command, Event, Owner};
 use avbus_icd::Nanos;
 use avbus_icd::time::{MICROSECOND, MILLISECOND};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::Errno;
+use rustix::event::{PollFd, PollFlags};
 
 use super::hub::{Client, Inbox, Job, Mailbox};
 use super::{Rig, Stop, Worker};
@@ -55,6 +54,8 @@ impl RealTime {
     ) -> Result<Self, Failure> {
         let client = inbox.hub.join()?;
         let real_ports = inbox.hub.config.has_real_port();
+        let spins = inbox.hub.config.buses.iter().any(|bus| bus.traits.real && !bus.traits.keeps_time);
+        let timing = Some(timing).filter(|_| spins && !clock.is_emulated());
         let wire =
             Wire { rig, inbox, clock, timing, stop, real_ports, clients: HashMap::new(), last_send: 0 };
         Ok(Self { client, wire: Worker::spawn("wire", || wire.run())?, server })
@@ -87,7 +88,8 @@ struct Wire {
     rig: Rig,
     inbox: Inbox,
     clock: Clock,
-    timing: Timing,
+    /// There is none if no send needs to be exact.
+    timing: Option<Timing>,
     stop: Stop,
     real_ports: bool,
     clients: HashMap<Owner, Mailbox>,
@@ -107,7 +109,7 @@ impl Wire {
     }
 
     fn turn_until_stopped(&mut self) -> Result<(), Failure> {
-        let failure = |error: std::io::Error| Failure::new(Part::Runner, error);
+        let failure = |error: io::Error| Failure::new(Part::Runner, error);
         rustix::thread::set_current_timer_slack(NonZeroU64::new(1)).map_err(|error| failure(error.into()))?;
         let wakers = [self.inbox.hub.doorbell.as_fd()].into_iter().chain(self.rig.bench.wakers());
         let wakers: Vec<OwnedFd> =
@@ -132,8 +134,7 @@ impl Wire {
             let send = self.rig.next_transmission().map(|due| due.saturating_sub(self.spin_before(due)));
             let wake =
                 [send, self.rig.next_intake(), next_flush, self.stop.time()].into_iter().flatten().min();
-            self.sleep_until(wake.unwrap_or(Nanos::MAX), &mut polled)
-                .map_err(|error| failure(error.into()))?;
+            self.sleep_until(wake.unwrap_or(Nanos::MAX), &mut polled).map_err(failure)?;
         }
     }
 
@@ -167,9 +168,9 @@ impl Wire {
 
     fn spin_before(&self, due: Nanos) -> Nanos {
         match self.timing {
-            _ if !self.real_ports => 0,
-            Timing::Sleep => SPIN_AHEAD.min(due.saturating_sub(self.last_send) / SPIN_SHARE),
-            Timing::Spin => SPIN_AHEAD,
+            None => 0,
+            Some(Timing::Sleep) => SPIN_AHEAD.min(due.saturating_sub(self.last_send) / SPIN_SHARE),
+            Some(Timing::Spin) => SPIN_AHEAD,
         }
     }
 
@@ -190,17 +191,17 @@ impl Wire {
     }
 
     /// Sleeps until `deadline`, a packet or a job. Deadlines are absolute, so no error adds up.
-    fn sleep_until(&self, deadline: Nanos, polled: &mut [PollFd<'_>]) -> Result<(), Errno> {
-        let left = deadline.saturating_sub(self.clock.now()).min(LONGEST_SLEEP);
-        if left == 0 || !self.inbox.jobs.is_empty() || self.real_ports && self.timing == Timing::Spin {
+    fn sleep_until(&self, deadline: Nanos, polled: &mut [PollFd<'_>]) -> io::Result<()> {
+        let now = self.clock.now();
+        let overdue = deadline <= now && !self.clock.is_emulated();
+        if overdue || !self.inbox.jobs.is_empty() || self.timing == Some(Timing::Spin) {
             return Ok(());
         }
-        match poll(polled, Duration::from_nanos(left).try_into().ok().as_ref()) {
-            Ok(_) if !polled[0].revents().is_empty() => {
-                rustix::io::read(&self.inbox.hub.doorbell, &mut [0; 8]).map(drop)
-            }
-            Ok(_) | Err(Errno::INTR) => Ok(()),
-            Err(error) => Err(error),
+        polled[0].clear_revents();
+        self.clock.wait(deadline.min(now + LONGEST_SLEEP), polled)?;
+        if !polled[0].revents().is_empty() {
+            rustix::io::read(&self.inbox.hub.doorbell, &mut [0; 8])?;
         }
+        Ok(())
     }
 }

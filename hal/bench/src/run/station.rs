@@ -19,6 +19,8 @@ pub(crate) struct Station {
     lag: Nanos,
     /// Every driver has delivered everything up to this time.
     delivered: Nanos,
+    /// When they were last asked.
+    asked: Nanos,
     incoming: Traffic,
     taps: Taps,
 }
@@ -45,16 +47,17 @@ impl Taps {
 }
 
 impl Station {
-    pub fn new(engine: Engine, drivers: Vec<Box<dyn Driver>>, clock: Clock) -> Self {
+    pub fn new(engine: Engine, drivers: Vec<Box<dyn Driver>>, clock: &Clock) -> Self {
         let config = engine.config();
         let lag = config.buses.iter().map(|bus| bus.traits.lag).max().unwrap_or(0);
-        let clock = config.has_real_port().then_some(clock);
+        let clock = config.has_real_port().then(|| clock.clone());
         Self {
             engine,
             drivers,
             clock,
             lag,
             delivered: 0,
+            asked: 0,
             incoming: Traffic::default(),
             taps: Taps::default(),
         }
@@ -79,12 +82,17 @@ impl Station {
     /// Arrivals, time-outs and checks.
     pub fn take_in(&mut self, now: Nanos) -> Result<(), Failure> {
         self.incoming.clear();
-        self.delivered = now;
+        let since = std::mem::replace(&mut self.delivered, now);
+        self.asked = now;
         for (bus, driver) in self.drivers.iter_mut().enumerate() {
             let delivery = driver.receive(now, &mut self.incoming)?;
             self.delivered = self.delivered.min(delivery.until);
             if delivery.dropped != [0; Lanes::MAX] {
                 self.engine.lost(now, BusId(bus), delivery.dropped);
+            }
+            if delivery.unsent != [0; Lanes::MAX] || delivery.delay > 0 {
+                self.engine.unsent(since, now, BusId(bus), delivery.unsent);
+                self.engine.delayed(since, now, BusId(bus), delivery.delay);
             }
         }
         if !self.incoming.is_empty() {
@@ -107,7 +115,7 @@ impl Station {
         let mut result = Ok(());
         self.engine.transmit(now, |bus, traffic| {
             let sent = self.drivers[bus.0].send(traffic);
-            let time = self.clock.map_or(now, |clock| clock.now());
+            let time = self.clock.as_ref().map_or(now, Clock::now);
             self.taps.all().for_each(|tap| tap.copy(traffic));
             Departure { time, dropped: sent.map_err(|error| result = Err(error)).unwrap_or_default() }
         });
@@ -127,7 +135,9 @@ impl Station {
     /// When [`Station::take_in`] next has something to do that no file descriptor will announce.
     pub fn next_intake(&self) -> Option<Nanos> {
         let arrivals = self.drivers.iter().filter_map(|driver| driver.next_arrival());
-        arrivals.chain(self.engine.next_observation().map(|time| time + self.lag)).min()
+        // A driver that is further behind than usual is not asked again at once.
+        let delivered_by = |time: Nanos| (time + self.lag).max(self.asked + self.lag / 4);
+        arrivals.chain(self.engine.next_observation().map(delivered_by)).min()
     }
 
     /// Passes traffic on to the readers that are ready for it, and returns when to do so next.

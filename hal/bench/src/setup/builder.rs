@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, atomic::AtomicBool};
 use std::time::Duration;
 
-use avbus_drivers::{Ethernet, Transport};
+use avbus_drivers::{Ethernet, Transport, bridge::Bridge};
 use avbus_engine::bus::{Afdx, Arinc429};
 use avbus_engine::{BusType, Role};
 use avbus_icd::file::{Problems, Source};
@@ -34,6 +34,7 @@ pub struct Builder {
     pub(super) real: bool,
     pub(super) real_time: bool,
     pub(super) timing: Timing,
+    pub(super) clock: Option<PathBuf>,
     pub(super) seed: u64,
     pub(super) record: Option<PathBuf>,
     pub(super) overwrite: bool,
@@ -57,6 +58,7 @@ impl Default for Builder {
             real: false,
             real_time: false,
             timing: Timing::Sleep,
+            clock: None,
             seed: 0,
             record: None,
             overwrite: false,
@@ -66,7 +68,7 @@ impl Default for Builder {
             stand_in: None,
             scenarios: Vec::new(),
             bus_types: vec![Arc::new(Afdx), Arc::new(Arinc429)],
-            transports: vec![Arc::new(Ethernet)],
+            transports: vec![Arc::new(Ethernet), Arc::new(Bridge::default())],
         }
     }
 }
@@ -124,6 +126,11 @@ impl Builder {
     /// Chooses how the wire thread waits.
     pub fn timing(self, timing: Timing) -> Self {
         Self { timing, ..self }
+    }
+
+    /// Follows the clock of an emulator, in place of the machine's; see [`Clock::follow`](avbus_drivers::Clock::follow).
+    pub fn clock(self, socket: impl AsRef<Path>) -> Self {
+        Self { clock: Some(socket.as_ref().into()), ..self }
     }
 
     /// Chooses the seed of every random choice; 0 by default.

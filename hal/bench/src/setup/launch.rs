@@ -31,11 +31,11 @@ impl Builder {
         // A second bench on the same socket must be refused before it touches a port or a recording.
         let listener = self.socket.as_deref().map(Listener::bind).transpose()?;
 
-        let clock = Clock::start();
+        let clock = self.clock.as_deref().map_or_else(|| Ok(Clock::start()), Clock::follow)?;
         let (mut drivers, mut far_ends, mut buses) = (Drivers::new(), Drivers::new(), Vec::new());
         for (Port { spec, bus_type, kind }, (_, bus)) in ports.into_iter().zip(icd.buses()) {
             let driver = match kind {
-                PortKind::Real(transport, request) => transport.open(&request, clock)?,
+                PortKind::Real(transport, request) => transport.open(&request, clock.clone())?,
                 PortKind::Off | PortKind::Virtual => {
                     let mut port = VirtualPort::unconnected(Lanes::first(if matches!(kind, PortKind::Off) {
                         0
@@ -58,6 +58,8 @@ impl Builder {
             stand_in: self.stand_in.is_some(),
             seed: self.seed,
         });
+        // Only an open port can tell that it is emulated.
+        refuse_unless_real(config.is_real() || !self.demands_real())?;
         let mut engine = Engine::new(config.clone())?;
         // Only the side that tests the SUT may switch it on and off.
         let sut_control = if self.role == Role::Tester { file.sut } else { SutControl::default() };
@@ -66,7 +68,7 @@ impl Builder {
         sut_control.check(&mut dry_run)?;
         Scenario::check_all(&self.scenarios, |commands| Ok(dry_run(commands)))?;
 
-        let rig = Rig { bench: Station::new(engine, drivers, clock), stand_in: None };
+        let rig = Rig { bench: Station::new(engine, drivers, &clock), stand_in: None };
         let (hold, duration, stop) = (self.hold, self.duration, self.stop.clone());
         let bench = Bench::new(self.run(rig, far_ends, clock, listener)?, Some(sut_control))?;
         bench.sut_control.iter().try_for_each(SutControl::set_up)?;
@@ -79,8 +81,12 @@ impl Builder {
         Ok(bench)
     }
 
+    fn demands_real(&self) -> bool {
+        self.real || real_is_demanded()
+    }
+
     fn check_roles(&self, ports: &[Port<'_>], real_ports: bool) -> Result<(), Refusal> {
-        if self.real || real_is_demanded() {
+        if self.demands_real() {
             let virtual_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Virtual));
             refuse_unless_real(real_ports && !virtual_ports && self.stand_in.is_none())?;
         }
@@ -104,11 +110,11 @@ impl Builder {
         listener: Option<Listener>,
     ) -> Result<Box<dyn Connection>> {
         let config = rig.bench.engine.config().clone();
-        let real_time = config.has_real_port() || self.real_time || listener.is_some();
+        let real_time = config.has_real_port() || self.real_time || listener.is_some() || clock.is_emulated();
         let mut own_host = None;
         match self.stand_in.take() {
             Some(make) if config.has_real_port() => own_host = Some(Host::new(&config, make)?),
-            Some(make) => rig.stand_in = Some(far_end(&config, make, far_ends, clock)?),
+            Some(make) => rig.stand_in = Some(far_end(&config, make, far_ends, &clock)?),
             None => {}
         }
         if let Some(path) = &self.record {
@@ -131,7 +137,7 @@ impl Builder {
 }
 
 /// The stand-in's own end of the virtual buses. Like a real SUT, it sends whether or not the bench is held.
-fn far_end(bench: &Config, make: Maker, drivers: Drivers, clock: Clock) -> Result<(Station, Host)> {
+fn far_end(bench: &Config, make: Maker, drivers: Drivers, clock: &Clock) -> Result<(Station, Host)> {
     let config = Arc::new(Config { role: Role::Sut, ..bench.clone() });
     let (host, mut engine) = (Host::new(&config, make)?, Engine::new(config.clone())?);
     engine

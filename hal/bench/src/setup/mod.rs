@@ -25,7 +25,7 @@ pub(crate) fn refuse_unless_real(real: bool) -> Result<(), Refusal> {
     }
     Err(Refusal::new(
         Reason::Conflict,
-        "--real (or AVBUS_REAL) refuses a bench with a virtual port or a stand-in",
+        "--real (or AVBUS_REAL) refuses a bench with a virtual port, an emulated one or a stand-in",
     )
     .hint("give every bus a real port or `off`, and at least one a real port"))
 }

@@ -51,6 +51,9 @@ impl Transport for Ethernet {
     }
 
     fn open(&self, request: &PortRequest<'_>, clock: Clock) -> Result<Box<dyn Driver>, DriverError> {
+        if clock.is_emulated() {
+            return Err(Refusal::new(Reason::Conflict, "a network cannot follow an emulator's clock").into());
+        }
         // What this machine sends is no sign of life from the SUT. A monitor wants to see it all the same.
         let hear_outgoing = request.role == Role::Monitor;
         let open = |name: &str| match PacketSocket::open(name, hear_outgoing) {
@@ -58,7 +61,7 @@ impl Transport for Ethernet {
             Err(error) => Err(explain(name, error)),
         };
         let interfaces = interface_names(request.address).map(open).collect::<Result<_, _>>()?;
-        Ok(Box::new(Port { bus: request.id, interfaces, clock, epoch: clock.epoch(), next_carrier_check: 0 }))
+        Ok(Box::new(Port { bus: request.id, interfaces, epoch: clock.epoch(), clock, next_carrier_check: 0 }))
     }
 }
 
@@ -178,7 +181,7 @@ impl Driver for Port {
             traffic.push(Packet { time: reached, ..packet });
             self.interfaces[lane].next += 1;
         }
-        Ok(Delivery { until: reached.saturating_sub(LAG), dropped })
+        Ok(Delivery { dropped, ..Delivery::up_to(reached.saturating_sub(LAG)) })
     }
 
     fn next_arrival(&self) -> Option<Nanos> {
