@@ -28,7 +28,7 @@ mod word;
 pub use bcd::Digits;
 pub use bnr::Bnr;
 pub use label::{Label, LabelError};
-pub use receive::Decoder;
+pub use receive::{Decoder, Edge};
 pub use signal::{Flaws, Level, LineError, Signal};
 pub use speed::Speed;
 pub use split::{Negatives, Split};

@@ -138,7 +138,7 @@ impl Signal {
     pub fn error(&self, line: Speed) -> Option<LineError> {
         let errors = [
             (self.flaws.stuck.is_some(), LineError::Stuck),
-            (self.flaws.speed.is_some_and(|speed| !line.accepts(speed)), LineError::Speed),
+            (self.flaws.speed.is_some_and(|speed| !line.band().contains(&speed.0.get())), LineError::Speed),
             (self.flaws.unreturned.is_some(), LineError::Coding),
             (self.flaws.missing.is_some(), LineError::MissingPulse),
             (self.length() < Self::BITS, LineError::Short),

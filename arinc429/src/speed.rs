@@ -38,11 +38,11 @@ impl Speed {
         self.nanos(Signal::BITS + Signal::GAP)
     }
 
-    /// Whether a receiver for this speed takes words at `other`: within 2.5 % of it, or of the low-speed band.
-    pub fn accepts(self, other: Self) -> bool {
+    /// The bit/s that a receiver for this speed takes: within 2.5 % of it, or of the low-speed band.
+    pub fn band(self) -> RangeInclusive<u32> {
         let own = self.0.get();
         let (low, high) = if LOW_BAND.contains(&own) { LOW_BAND.into_inner() } else { (own, own) };
-        (low - low / TOLERANCE..=high.saturating_add(high / TOLERANCE)).contains(&other.0.get())
+        low - low / TOLERANCE..=high.saturating_add(high / TOLERANCE)
     }
 }
 
@@ -59,8 +59,7 @@ mod tests {
 
     #[test]
     fn a_receiver_takes_its_whole_band() {
-        let takes =
-            |line: Speed, rates: [u32; 4]| rates.map(|rate| line.accepts(Speed(rate.try_into().unwrap())));
+        let takes = |line: Speed, rates: [u32; 4]| rates.map(|rate| line.band().contains(&rate));
         assert_eq!(takes(Speed::HIGH, [97_499, 97_500, 102_500, 102_501]), [false, true, true, false]);
         assert_eq!(takes(Speed::LOW, [11_699, 11_700, 14_862, 14_863]), [false, true, true, false]);
     }

@@ -73,14 +73,20 @@ impl Symbols {
 pub struct Pacer {
     /// When the last word ends.
     end: u64,
-    /// The time of one of its bits.
-    bit: u32,
+    /// Its speed, and the length of a pulse at that. A small processor cannot afford to divide for every word.
+    speed: Option<Speed>,
+    half_bit: u32,
 }
 
 impl Pacer {
+    /// The length of the last word's pulses.
+    pub fn half_bit(&self) -> u32 {
+        self.half_bit
+    }
+
     /// When the usual gap after the last word is over.
     pub fn free_at(&self) -> u64 {
-        self.end + u64::from(Signal::GAP) * u64::from(self.bit)
+        self.end + nanos(Signal::GAP, self.half_bit)
     }
 
     /// Learns that the last word starts later than [`Pacer::take`] said.
@@ -90,11 +96,17 @@ impl Pacer {
 
     /// Gives `signal` the line, and returns when it starts: at `due`, or after its gap.
     pub fn take(&mut self, due: u64, signal: &Signal, line: Speed) -> u64 {
-        let bit = 2 * signal.speed(line).half_bit_nanos();
+        let speed = signal.speed(line);
+        let half_bit = if self.speed == Some(speed) { self.half_bit } else { speed.half_bit_nanos() };
         // Between two speeds the gap is the slower one's, so that a wrong speed harms no other word.
-        let gap = u64::from(signal.flaws.gap.unwrap_or(Signal::GAP)) * u64::from(bit.max(self.bit));
-        let start = if self.bit == 0 { due } else { due.max(self.end + gap) };
-        *self = Self { end: start + u64::from(signal.length()) * u64::from(bit), bit };
+        let gap = nanos(signal.flaws.gap.unwrap_or(Signal::GAP), half_bit.max(self.half_bit));
+        let start = if self.speed.is_none() { due } else { due.max(self.end + gap) };
+        *self = Self { end: start + nanos(signal.length(), half_bit), speed: Some(speed), half_bit };
         start
     }
+}
+
+/// In 32 bits, which a small processor multiplies at once. Every speed of [`Speed::RANGE`] fits.
+fn nanos(bits: u8, half_bit: u32) -> u64 {
+    (2 * u32::from(bits) * half_bit.min(1 << 23)).into()
 }

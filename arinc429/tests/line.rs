@@ -1,6 +1,6 @@
 //! Waveforms, written out by hand or made at random, through the symbols and the decoder.
 
-use avbus_arinc429::{Decoder, Flaws, Level, LineError, Pacer, Signal, Speed, Symbols, Word};
+use avbus_arinc429::{Decoder, Edge, Flaws, Level, LineError, Pacer, Signal, Speed, Symbols, Word};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 /// Label 203, 1,980 ft, from a recording.
@@ -36,21 +36,24 @@ fn edges(wave: &str, start: u64, half_bit: u32, shave: u64) -> Vec<(u64, Level)>
 fn decode(line: Speed, edges: &[(u64, Level)], poll: u64) -> Vec<(u32, Signal)> {
     let (mut decoder, mut words) = (Decoder::new(line), Vec::new());
     let mut sink = |time, signal| words.push((time, signal));
-    let mut now = edges[0].0 / 1000;
-    for &(time, level) in edges {
-        while now + poll < time / 1000 {
-            now += poll;
-            decoder.idle(now as u32, &mut sink);
-        }
-        decoder.edge((time / 1000) as u32, level, &mut sink);
+    for batch in edges.chunk_by(|a, b| a.0 / 1000 / poll == b.0 / 1000 / poll) {
+        let now = batch[0].0 / 1000 / poll * poll;
+        decoder.idle(now as u32, &mut sink);
+        let batch: Vec<_> =
+            batch.iter().map(|&(time, level)| Edge::new((time / 1000) as u32, level)).collect();
+        decoder.edges(&batch, now as u32, &mut sink);
+        decoder.idle((now + poll - 1) as u32, &mut sink);
     }
     decoder.idle((edges[edges.len() - 1].0 / 1000 + 100_000) as u32, &mut sink);
     assert_eq!(decoder.pending_since(), None);
     words
 }
 
+/// What a decoder makes of a waveform, which must not depend on how often it is asked.
 fn seen(wave: &str) -> Vec<Signal> {
-    decode(Speed::HIGH, &edges(wave, 0, 5000, 0), 7).into_iter().map(|(_, signal)| signal).collect()
+    let [often, seldom] = [7, 5000].map(|poll| decode(Speed::HIGH, &edges(wave, 0, 5000, 0), poll));
+    assert_eq!(often, seldom);
+    often.into_iter().map(|(_, signal)| signal).collect()
 }
 
 #[test]

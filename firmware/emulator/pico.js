@@ -53,7 +53,11 @@ export class Pico {
     const ignore = () => {};
     chip.logger = { debug: ignore, info: ignore, warn: ignore, error: (part, text) => fail(`${part}: ${text}`) };
     chip.onBreak = () => fail('breakpoint or undefined instruction');
-    chip.findPeripheral(WATCHDOG).onWatchdogTrigger = () => (this.#watchdogFired = true);
+    const watchdog = chip.findPeripheral(WATCHDOG);
+    watchdog.onWatchdogTrigger = () => {
+      watchdog.alarm.enable = false;
+      this.#watchdogFired = true;
+    };
 
     // It would enter the handler even with interrupts off. `run` ends the sleep instead.
     const check = chip.core.checkForInterrupts.bind(chip.core);

@@ -3,7 +3,9 @@
 pub mod capture;
 pub mod icd;
 pub mod network;
+pub mod pico;
 pub mod process;
+pub mod scope;
 
 /// One millisecond in nanoseconds.
 pub const MS: u64 = 1_000_000;

@@ -88,12 +88,22 @@ impl Background {
     /// Waits until it has printed `text` on either stream.
     pub fn once_it_says(mut self, text: &str) -> Self {
         wait_until(text, || {
-            let ended = self.child.try_wait().unwrap().is_some();
+            let ended = self.has_ended();
             let said = self.read("out") + &self.read("err");
             assert!(said.contains(text) || !ended, "it ended without saying {text:?}:\n{said}");
             said.contains(text)
         });
         self
+    }
+
+    /// Whether it has ended.
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    /// Its standard output so far.
+    pub fn stdout(&self) -> String {
+        self.read("out")
     }
 
     /// Sends it a signal.
@@ -103,7 +113,7 @@ impl Background {
 
     /// Waits for its end.
     pub fn join(mut self) -> Ran {
-        wait_until("the program ends", || self.child.try_wait().unwrap().is_some());
+        wait_until("the program ends", || self.has_ended());
         Ran { status: self.child.wait().unwrap().code(), stdout: self.read("out"), stderr: self.read("err") }
     }
 

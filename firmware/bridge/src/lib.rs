@@ -11,6 +11,7 @@ mod line;
 mod log;
 pub mod protocol;
 mod rx;
+mod service;
 mod tx;
 
 pub use board::{Board, POLL_MICROS};

@@ -1,6 +1,6 @@
 //! What a board must provide for each channel.
 
-use avbus_arinc429::{Level, Symbols};
+use avbus_arinc429::{Edge, Symbols};
 
 /// The two logic pins of a line driver, with a timer of their own.
 pub trait Transmitter {
@@ -18,9 +18,9 @@ pub struct Overrun;
 
 /// The two logic pins of a line receiver, with a memory of their changes.
 pub trait Receiver {
-    /// Gives `edge` each change since the last call, up to `now` at least, with the low 32 bits of its time.
-    /// After an overrun it gives none of them.
-    fn edges(&mut self, now: u64, edge: impl FnMut(u32, Level)) -> Result<(), Overrun>;
+    /// The changes since the last call, up to `now` at least, in two parts as a ring holds them.
+    /// After an overrun they are lost.
+    fn edges(&mut self, now: u64) -> Result<[&[Edge]; 2], Overrun>;
 }
 
 /// The hardware of one transmit channel and one receive channel.

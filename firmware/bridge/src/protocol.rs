@@ -7,7 +7,7 @@ use avbus_arinc429::{Flaws, Signal, Speed, Word};
 use heapless::Vec;
 use serde::{Deserialize, Serialize};
 
-use crate::Event;
+use crate::{Event, frame::Message};
 
 /// Changes with any message but the two `Hello`s, which never change.
 pub const VERSION: u16 = 1;
@@ -15,7 +15,7 @@ pub const VERSION: u16 = 1;
 pub const CHANNELS: usize = 4;
 /// How many words can wait on a board for one transmit channel.
 pub const QUEUE: usize = 128;
-/// The most words in one message.
+/// The most words in one frame.
 pub const BATCH: usize = 16;
 /// How many events a board remembers.
 pub const LOG_LENGTH: usize = 32;
@@ -31,16 +31,24 @@ pub const SPEEDS: core::ops::RangeInclusive<u32> = 1_000..=125_000;
 pub struct TimedWord {
     /// Its channel.
     pub channel: u8,
-    /// When its first bit starts.
-    pub time: u64,
+    /// The low bits of the time at which its first bit starts.
+    #[serde(with = "postcard::fixint::le")]
+    time: u32,
+    #[serde(with = "postcard::fixint::le")]
     word: u32,
     flaws: Option<Flaws>,
 }
 
 impl TimedWord {
-    /// Makes one.
+    /// Makes one. Of its `time`, 32 bits are kept.
     pub fn new(channel: u8, time: u64, Signal { word, flaws }: Signal) -> Self {
-        Self { channel, time, word: word.to_wire(), flaws: (flaws != Flaws::default()).then_some(flaws) }
+        let flaws = (flaws != Flaws::default()).then_some(flaws);
+        Self { channel, time: time as u32, word: word.to_wire(), flaws }
+    }
+
+    /// When its first bit starts, which must be within half an hour of `near`.
+    pub fn time(&self, near: u64) -> u64 {
+        widen(self.time, near)
     }
 
     /// The word and its flaws.
@@ -60,17 +68,12 @@ pub struct Speeds {
 
 /// From the host to the board.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "there is no heap to put the words on")]
 pub enum Request {
     /// Begins a session: every channel is off, and every queue and counter empty.
     Hello,
-    /// Keeps the session alive. Each one has all the settings, so none depends on another having arrived.
-    Traffic {
-        /// Which channels are on.
-        speeds: Speeds,
-        /// Words to send, those of one channel in the order of their times.
-        words: Vec<TimedWord, BATCH>,
-    },
+    /// Keeps the session alive, and says which channels are on, so that none depends on another having arrived.
+    /// The words to send follow it, those of one channel in the order of their times.
+    Traffic(Speeds),
     /// Asks for [`Report::Log`].
     Log,
     /// Ends the session. The words that are queued still go out.
@@ -79,7 +82,7 @@ pub enum Request {
 
 /// From the board to the host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(clippy::large_enum_variant, reason = "there is no heap to put the words on")]
+#[allow(clippy::large_enum_variant, reason = "there is no heap to put the log on")]
 pub enum Report {
     /// Answers [`Request::Hello`].
     Hello {
@@ -90,7 +93,7 @@ pub enum Report {
         /// Whether it has no real lines.
         emulated: bool,
     },
-    /// Comes every millisecond of a session, and sooner when it is full.
+    /// Comes every millisecond of a session, and sooner when it is full. Received words follow it.
     Status(Status),
     /// The latest events with their times, the oldest first.
     Log(Vec<(u64, Event), LOG_LENGTH>),
@@ -98,7 +101,15 @@ pub enum Report {
     NoSession,
 }
 
-/// How a board is doing, and what it has received.
+impl Message for Request {
+    const MARK: u8 = b'>';
+}
+
+impl Message for Report {
+    const MARK: u8 = b'<';
+}
+
+/// How a board is doing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     /// The sequence number of the latest request.
@@ -111,10 +122,8 @@ pub struct Status {
     pub settled: u64,
     /// The transmit channels.
     pub tx: [TxStatus; CHANNELS],
-    /// How many words each receive channel has reported, these included, or lost.
+    /// How many words each receive channel has reported, up to the end of this frame, or lost.
     pub rx: [u32; CHANNELS],
-    /// Received words.
-    pub words: Vec<TimedWord, BATCH>,
 }
 
 /// How a transmit channel is doing.
@@ -128,4 +137,9 @@ pub struct TxStatus {
     pub delays: u32,
     /// The longest of those delays since the last status.
     pub worst: u32,
+}
+
+/// The time that has these low bits and is closest to `near`.
+pub(crate) fn widen(time: u32, near: u64) -> u64 {
+    near.saturating_add_signed(time.wrapping_sub(near as u32).cast_signed().into())
 }

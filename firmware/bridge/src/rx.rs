@@ -4,7 +4,7 @@ use avbus_arinc429::{Decoder, Speed};
 use heapless::Deque;
 
 use crate::log::Log;
-use crate::protocol::{CHANNELS, Status, TimedWord};
+use crate::protocol::{BATCH, CHANNELS, Status, TimedWord, widen};
 use crate::{Event, Receiver};
 
 /// With every channel saturated, this bridges 90 ms in which the host reads nothing.
@@ -59,18 +59,18 @@ impl<R: Receiver> Reception<R> {
 
     pub fn poll(&mut self, now: u64, log: &mut Log) {
         let sure = now.saturating_sub(SLACK_MICROS);
-        let widen = |time: u32| now.saturating_add_signed(time.wrapping_sub(now as u32).cast_signed().into());
         self.decoded = sure;
         for (number, RxChannel { line, decoder, speed }) in (0..).zip(&mut self.channels) {
             let mut lost = 0;
             let mut sink = |time, signal| {
                 if speed.is_some() {
                     lost += u32::from(
-                        self.waiting.push_back(TimedWord::new(number, widen(time), signal)).is_err(),
+                        self.waiting.push_back(TimedWord::new(number, u64::from(time), signal)).is_err(),
                     );
                 }
             };
-            if line.edges(now, |time, level| decoder.edge(time, level, &mut sink)).is_ok() {
+            if let Ok(parts) = line.edges(now) {
+                parts.iter().for_each(|edges| decoder.edges(edges, now as u32, &mut sink));
                 decoder.idle(sure as u32, &mut sink);
             } else {
                 // How many words that was is not known.
@@ -81,7 +81,7 @@ impl<R: Receiver> Reception<R> {
                 log.note_trouble(now, Event::Overflow(number));
             }
             if let Some(start) = decoder.pending_since().filter(|_| speed.is_some()) {
-                self.decoded = self.decoded.min(widen(start));
+                self.decoded = self.decoded.min(widen(start, now));
             }
         }
     }
@@ -90,18 +90,16 @@ impl<R: Receiver> Reception<R> {
         self.waiting.len()
     }
 
-    /// Moves as many words into `status` as fit.
-    pub fn report(&mut self, status: &mut Status) {
-        while let Some(word) = self.waiting.front().copied()
-            && status.words.push(word).is_ok()
-        {
+    /// Fills in its part of `status`, and returns the words that must go with that.
+    pub fn report(&mut self, status: &mut Status) -> impl Iterator<Item = TimedWord> + use<'_, R> {
+        for word in self.waiting.iter().take(BATCH) {
             let count = &mut self.counts[usize::from(word.channel)];
             *count = count.wrapping_add(1);
-            self.waiting.pop_front();
         }
-        if self.waiting.is_empty() {
+        if self.waiting.len() <= BATCH {
             self.settled = self.decoded;
         }
         (status.settled, status.rx) = (self.settled, self.counts);
+        core::iter::from_fn(|| self.waiting.pop_front())
     }
 }

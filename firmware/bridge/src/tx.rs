@@ -21,6 +21,7 @@ pub(crate) struct TxChannel<T, S> {
     /// In nanoseconds: when the last word that needs the fast slope is over.
     fast_until: u64,
     speed: Option<Speed>,
+    /// Each with its time in nanoseconds.
     queue: Deque<(u64, Signal), QUEUE>,
     pacer: Pacer,
     status: TxStatus,
@@ -52,29 +53,27 @@ impl<T: Transmitter, S: OutputPin> TxChannel<T, S> {
     /// Returns whether it took the word.
     pub fn accept(&mut self, due: u64, signal: Signal) -> bool {
         let playable = self.speed.is_some_and(|line| Speed::RANGE.contains(&signal.speed(line).0.get()));
-        let taken = playable && self.queue.push_back((due, signal)).is_ok();
+        let taken = playable && self.queue.push_back((1000 * due, signal)).is_ok();
         self.status.accepted = self.status.accepted.wrapping_add(taken.into());
         taken
     }
 
     /// Returns whether every word that it handed over will be punctual.
     pub fn feed(&mut self, now: u64) -> bool {
-        let (horizon, delays) = (now + AHEAD_MICROS, self.status.delays);
-        while let (Some(speed), Some(&(due, signal))) = (self.speed, self.queue.front())
-            && due <= horizon
-            && self.pacer.free_at() <= horizon * 1000
+        let (horizon, delays) = (1000 * (now + AHEAD_MICROS), self.status.delays);
+        while let (Some(speed), Some(&(due, ref signal))) = (self.speed, self.queue.front())
+            && due.max(self.pacer.free_at()) <= horizon
             && self.line.has_room()
         {
-            let start = self.pacer.take(due * 1000, &signal, speed);
-            let missed_by =
-                self.line.play(start, signal.speed(speed).half_bit_nanos(), &Symbols::new(&signal));
+            let start = self.pacer.take(due, signal, speed);
+            let missed_by = self.line.play(start, self.pacer.half_bit(), &Symbols::new(signal));
             self.pacer.postpone(missed_by);
-            self.queue.pop_front();
             if needs_fast_slope(signal.speed(speed)) {
                 self.fast_until = self.pacer.free_at();
             }
+            self.queue.pop_front();
 
-            let delay = start + missed_by - due * 1000;
+            let delay = start + missed_by - due;
             if delay > 1000 * u64::from(PUNCTUAL_MICROS) {
                 let delay = u32::try_from(delay).unwrap_or(u32::MAX) / 1000;
                 self.status.delays = self.status.delays.wrapping_add(delay);

@@ -1,9 +1,9 @@
 //! The four receivers: PIO1 stamps each change of a line with its microsecond, and DMA keeps the stamps in a ring.
 //! So no timestamp depends on when the processor looks.
 
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU32, Ordering, fence};
 
-use avbus_arinc429::Level;
+use avbus_arinc429::Edge;
 use avbus_bridge::{Overrun, Receiver, protocol::CHANNELS};
 use rp2040_hal::dma::DMAExt;
 use rp2040_hal::pio::{
@@ -16,6 +16,8 @@ const FIRST_PIN: u8 = 8;
 const ENTRIES: usize = 2048;
 /// A ring that is fuller than this could be overwritten while it is read.
 const SAFE_ENTRIES: usize = ENTRIES * 3 / 4;
+/// Far longer than it takes to prepare the state machines, even from a cold cache.
+const SETUP_MICROS: u32 = 3000;
 /// The transfer request of a channel that never waits (RP2040 datasheet, 2.5.7).
 const UNPACED: u8 = 0x3F;
 
@@ -28,8 +30,6 @@ static SCRATCH: AtomicU32 = AtomicU32::new(0);
 
 pub struct PioReceiver {
     channel: usize,
-    /// The low bits of the time at which the state machines started.
-    origin: u32,
     next: usize,
     /// The entry before `next`, which changes only if DMA has come all the way round.
     last: u32,
@@ -41,11 +41,11 @@ pub fn start(
     resets: &mut pac::RESETS,
     timer: Timer,
 ) -> [PioReceiver; CHANNELS] {
-    // Either way round the loop takes ten cycles. Y has the last level, and OSR counts down. An entry is the level,
-    // and below it the low 30 bits of that count.
+    // Either way round the loop takes ten cycles. Y has the last level, and OSR counts microseconds from the time
+    // that it is given. An entry is an `Edge`.
     let program = pio::pio_asm!(
         "    set y, 0",
-        "    mov osr, null",
+        "    pull",
         ".wrap_target",
         "    mov isr, null",
         "    in pins, 2",
@@ -57,10 +57,10 @@ pub fn start(
         "    in osr, 30",
         "    push noblock",
         "count:",
-        "    mov x, osr",
+        "    mov x, ~osr",
         "    jmp x-- store",
         "store:",
-        "    mov osr, x",
+        "    mov osr, ~x",
         ".wrap",
     );
     // This takes it out of reset. The HAL's transfers can neither wrap nor run for ever.
@@ -69,25 +69,26 @@ pub fn start(
     let installed = block.install(&program.program).unwrap();
     // SAFETY: the program is never uninstalled.
     let builder = || PIOBuilder::from_installed_program(unsafe { installed.share() });
-    let machines = prepare(builder(), m0)
-        .with(prepare(builder(), m1))
-        .with(prepare(builder(), m2))
-        .with(prepare(builder(), m3));
-
     // They start on a tick of the timer, and keep step with it from then on.
-    let origin = timer.get_counter_low().wrapping_add(2);
+    let origin = timer.get_counter_low().wrapping_add(SETUP_MICROS);
+    let machines = prepare(builder(), m0, origin)
+        .with(prepare(builder(), m1, origin))
+        .with(prepare(builder(), m2, origin))
+        .with(prepare(builder(), m3, origin));
     while timer.get_counter_low().wrapping_sub(origin).cast_signed() < 0 {}
     machines.start();
-    core::array::from_fn(|channel| PioReceiver { channel, origin, next: 0, last: 0 })
+    core::array::from_fn(|channel| PioReceiver { channel, next: 0, last: 0 })
 }
 
 fn prepare<P: PIOExt, M: StateMachineIndex>(
     builder: PIOBuilder<P>,
     machine: UninitStateMachine<(P, M)>,
+    origin: u32,
 ) -> StateMachine<(P, M), Stopped> {
     // 125 MHz divided by 12.5 gives ten cycles a microsecond.
-    let builder = builder.clock_divisor_fixed_point(12, 128).in_shift_direction(ShiftDirection::Left);
-    let (machine, fifo, _) = builder.in_pin_base(FIRST_PIN + 2 * M::id() as u8).build(machine);
+    let builder = builder.clock_divisor_fixed_point(12, 128).in_shift_direction(ShiftDirection::Right);
+    let (machine, fifo, mut input) = builder.in_pin_base(FIRST_PIN + 2 * M::id() as u8).build(machine);
+    input.write(origin);
     fill_ring(M::id(), &fifo);
     machine
 }
@@ -122,24 +123,20 @@ fn fill_ring<P: PIOExt, M: StateMachineIndex>(channel: usize, fifo: &Rx<(P, M)>)
 }
 
 impl Receiver for PioReceiver {
-    fn edges(&mut self, now: u64, mut edge: impl FnMut(u32, Level)) -> Result<(), Overrun> {
+    fn edges(&mut self, _now: u64) -> Result<[&[Edge]; 2], Overrun> {
         let ring = &RINGS[self.channel].0;
         // The count is of transfers that are done. The address may run ahead of the memory (erratum RP2040-E12).
         let end = (ENTRIES - dma(self.channel).ch_trans_count().read().bits() as usize) % ENTRIES;
+        fence(Ordering::Acquire);
         let (start, count) = (self.next, end.wrapping_sub(self.next) % ENTRIES);
-        let before = |place: usize| ring[place.wrapping_sub(1) % ENTRIES].load(Relaxed);
+        let before = |place: usize| ring[place.wrapping_sub(1) % ENTRIES].load(Ordering::Relaxed);
         let intact = count <= SAFE_ENTRIES && before(start) == self.last;
         (self.next, self.last) = (end, before(end));
         if !intact {
             return Err(Overrun);
         }
-        let (now, elapsed) = (now as u32, (now as u32).wrapping_sub(self.origin));
-        for place in start..start + count {
-            let entry = ring[place % ENTRIES].load(Relaxed);
-            // The entry has minus its own elapsed time, in 30 bits. It is near now, on either side.
-            let age = (entry.wrapping_add(elapsed) << 2).cast_signed() >> 2;
-            edge(now.wrapping_sub(age.cast_unsigned()), Level::from_pins(entry >> 30));
-        }
-        Ok(())
+        let parts = if start <= end { [&ring[start..end], &[]] } else { [&ring[start..], &ring[..end]] };
+        // SAFETY: an `Edge` is any `u32`. DMA has finished with these, and has a quarter of the ring to fill first.
+        Ok(parts.map(|part| unsafe { core::slice::from_raw_parts(part.as_ptr().cast(), part.len()) }))
     }
 }

@@ -14,8 +14,8 @@ use rp2040_hal::pio::{PIOBuilder, PIOExt, PinDir, ShiftDirection, StateMachineIn
 const FIRST_PIN: u8 = 0;
 /// The state machines run at the system's 125 MHz.
 const TICK_NANOS: u32 = 8;
-/// The cycles of the program's own instructions, before a word and within each symbol.
-const WORD_OVERHEAD: u64 = 6;
+/// The cycles of the program's own instructions: between two words, beyond those of the last symbol, and in a symbol.
+const WORD_OVERHEAD: u64 = 4;
 const SYMBOL_OVERHEAD: u32 = 7;
 /// From reading the timer to an idle state machine having its first entry, and half a tick of the timer.
 const START_TICKS: u64 = 250;

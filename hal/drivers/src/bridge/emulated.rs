@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use avbus_arinc429::{Level, Symbols};
+use avbus_arinc429::{Edge, Level, Symbols};
 use avbus_bridge::protocol::CHANNELS;
 use avbus_bridge::{Board, Channel, Event, Overrun, Receiver, Transmitter};
 use embedded_hal::digital::{ErrorType, OutputPin};
@@ -32,7 +32,11 @@ pub fn emulated_boards(count: usize) -> Vec<EmulatedBoard> {
 
 /// A line from one transmitter to one receiver.
 #[derive(Clone, Default)]
-pub struct Cable(Rc<RefCell<Edges>>);
+pub struct Cable {
+    edges: Rc<RefCell<Edges>>,
+    /// What its receiving end was last given.
+    arrived: Vec<Edge>,
+}
 
 /// Times are in nanoseconds.
 #[derive(Default)]
@@ -48,7 +52,7 @@ impl Transmitter for Cable {
     }
 
     fn play(&mut self, start: u64, half_bit: u32, symbols: &Symbols) -> u64 {
-        let Edges { coming, seen } = &mut *self.0.borrow_mut();
+        let Edges { coming, seen } = &mut *self.edges.borrow_mut();
         let (begin, mut last) = (start.max(*seen), Level::Null);
         let levels = (begin..).step_by(half_bit as usize).zip(symbols.levels());
         coming.extend(levels.filter(|&(_, level)| std::mem::replace(&mut last, level) != level));
@@ -57,13 +61,13 @@ impl Transmitter for Cable {
 }
 
 impl Receiver for Cable {
-    fn edges(&mut self, now: u64, mut edge: impl FnMut(u32, Level)) -> Result<(), Overrun> {
-        let Edges { coming, seen } = &mut *self.0.borrow_mut();
+    fn edges(&mut self, now: u64) -> Result<[&[Edge]; 2], Overrun> {
+        let Edges { coming, seen } = &mut *self.edges.borrow_mut();
         *seen = now * 1000;
-        while let Some((time, level)) = coming.pop_front_if(|(time, _)| time <= seen) {
-            edge((time / 1000) as u32, level);
-        }
-        Ok(())
+        let arrived = coming.drain(..coming.partition_point(|(time, _)| time <= seen));
+        self.arrived.clear();
+        self.arrived.extend(arrived.map(|(time, level)| Edge::new((time / 1000) as u32, level)));
+        Ok([&self.arrived, &[]])
     }
 }
 

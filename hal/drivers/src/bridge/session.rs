@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use avbus_arinc429::Signal;
 use avbus_bridge::Event;
 use avbus_bridge::frame::{Deframer, Framer, is_newer};
-use avbus_bridge::protocol::{CHANNELS, QUEUE, Report, Request, Speeds, Status, TimedWord, VERSION};
+use avbus_bridge::protocol::{BATCH, CHANNELS, QUEUE, Report, Request, Speeds, Status, TimedWord, VERSION};
 use avbus_icd::Nanos;
 use avbus_icd::time::{MICROSECOND, MILLISECOND};
 
@@ -21,6 +21,8 @@ const MAX_UNANSWERED_TURNS: u32 = 500;
 /// Checks wait for the board to catch up, which one that is this far behind will not do.
 const MAX_BACKLOG_MICROS: u64 = 3_000_000;
 const TURNS_PER_HELLO: u32 = 50;
+
+type Batch = heapless::Vec<TimedWord, BATCH>;
 
 /// What went wrong with the words of one channel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -145,14 +147,14 @@ impl Session {
 
     /// Asks for the board's log, and returns it if an earlier call has been answered.
     pub fn log(&mut self, now: Nanos) -> Option<Vec<(u64, Event)>> {
-        self.ask(now, &Request::Log);
+        self.ask(now, &Request::Log, &[]);
         self.log.take()
     }
 
     /// Hands over the last words and says goodbye.
     pub fn end(&mut self, now: Nanos) {
         self.give_words(now);
-        self.ask(now, &Request::Bye);
+        self.ask(now, &Request::Bye, &[]);
     }
 
     /// The bytes for the board. Remove those that have gone.
@@ -169,7 +171,9 @@ impl Session {
         match self.last_report {
             None if self.unanswered_turns >= MAX_UNANSWERED_TURNS => return Err(BridgeError::NoBridge),
             Some(_) if self.unanswered_turns >= MAX_UNANSWERED_TURNS => return Err(BridgeError::Silent),
-            None if self.unanswered_turns.is_multiple_of(TURNS_PER_HELLO) => self.ask(now, &Request::Hello),
+            None if self.unanswered_turns.is_multiple_of(TURNS_PER_HELLO) => {
+                self.ask(now, &Request::Hello, &[])
+            }
             None => {}
             Some(_) => self.give_words(now),
         }
@@ -179,7 +183,7 @@ impl Session {
 
     fn give_words(&mut self, now: Nanos) {
         loop {
-            let mut words = heapless::Vec::new();
+            let mut words = Batch::new();
             for (channel, tx) in (0..).zip(&mut self.tx) {
                 while let Some(&(time, signal)) = tx.waiting.front().filter(|_| tx.room > 0)
                     && words.push(TimedWord::new(channel, self.clocks.to_board(time), signal)).is_ok()
@@ -188,16 +192,15 @@ impl Session {
                     (tx.room, tx.given) = (tx.room - 1, tx.given.wrapping_add(1));
                 }
             }
-            let more = words.is_full();
-            self.ask(now, &Request::Traffic { speeds: self.speeds, words });
-            if !more {
+            self.ask(now, &Request::Traffic(self.speeds), &words);
+            if !words.is_full() {
                 return;
             }
         }
     }
 
-    fn ask(&mut self, time: Nanos, request: &Request) {
-        let sequence = self.framer.make(request);
+    fn ask(&mut self, time: Nanos, request: &Request, words: &[TimedWord]) {
+        let sequence = self.framer.make(request, words.iter().copied());
         self.output.extend_from_slice(self.framer.frame());
         self.asked.push_back(Asked { sequence, time, given: self.tx.each_ref().map(|tx| tx.given) });
     }
@@ -206,8 +209,9 @@ impl Session {
     pub fn receive(&mut self, now: Nanos, mut bytes: &[u8]) -> Result<(), BridgeError> {
         while let Some(frame) = self.deframer.next(&mut bytes) {
             // The counters of the next good frame show what a bad one held.
-            let Ok((sequence, report)) = frame else { continue };
-            match (report, self.last_report) {
+            let Ok(frame) = frame else { continue };
+            let (sequence, words): (_, Batch) = (frame.sequence, frame.words().take(BATCH).collect());
+            match (frame.message, self.last_report) {
                 (Report::Hello { version, answers, emulated }, None)
                     if self.asked.iter().any(|asked| asked.sequence == answers) =>
                 {
@@ -219,7 +223,7 @@ impl Session {
                 // What was left over from an earlier session, or a copy.
                 (_, last) if last.is_none_or(|last| !is_newer(sequence, last)) => continue,
                 (Report::Status(status), last) => {
-                    self.take_status(now, &status, last == Some(sequence.wrapping_sub(1)))?;
+                    self.take_status(now, &status, &words, last == Some(sequence.wrapping_sub(1)))?;
                 }
                 (Report::Log(entries), _) => self.log = Some(entries.to_vec()),
                 (Report::NoSession, _) => return Err(BridgeError::SessionOver),
@@ -230,7 +234,13 @@ impl Session {
         Ok(())
     }
 
-    fn take_status(&mut self, now: Nanos, status: &Status, none_missed: bool) -> Result<(), BridgeError> {
+    fn take_status(
+        &mut self,
+        now: Nanos,
+        status: &Status,
+        words: &[TimedWord],
+        none_missed: bool,
+    ) -> Result<(), BridgeError> {
         let mut heard_more = false;
         while self.asked.pop_front_if(|asked| is_newer(status.heard, asked.sequence)).is_some() {
             (self.unanswered_turns, heard_more) = (0, true);
@@ -250,12 +260,12 @@ impl Session {
             tx.room =
                 QUEUE.saturating_sub(usize::from(report.queued) + tx.given.wrapping_sub(given) as usize);
         }
-        for word in &status.words {
+        for word in words {
             let channel = usize::from(word.channel);
             let Some(rx) = self.rx.get_mut(channel) else { continue };
             rx.count = rx.count.wrapping_add(1);
             let Some(speed) = self.speeds.rx[channel] else { continue };
-            let end = self.clocks.to_host(word.time).saturating_add(word.signal().nanos(speed));
+            let end = self.clocks.to_host(word.time(status.now)).saturating_add(word.signal().nanos(speed));
             rx.latest = rx.latest.max(end).max(self.settled + 1);
             rx.waiting.push_back((rx.latest, word.signal()));
         }
