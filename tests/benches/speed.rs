@@ -30,6 +30,7 @@ fn main() -> avbus::Result<()> {
     timing_error(&desk);
     frame_rate(&desk);
     virtual_time(&desk)?;
+    bridge(&desk);
     commands(&desk)
 }
 
@@ -145,7 +146,26 @@ fn virtual_time(desk: &Desk) -> avbus::Result<()> {
     }
     let [rate] = median(|| [30.0 / seconds(|| large.wait(Duration::from_secs(30)).unwrap())]);
     println!("{:<64}{rate:>9.0}", "1,000 VLs, 100,000 parameters, 1,000 sines, no stand-in");
+
+    icd::wire_up(desk, &["'high'"; 32], &icd::saturating_words());
+    let lines = Bench::builder().icd(desk.path("loop.toml")).start()?;
+    let [rate] = median(|| [30.0 / seconds(|| lines.wait(Duration::from_secs(30)).unwrap())]);
+    println!("{:<64}{rate:>9.0}", "32 saturated ARINC 429 lines, no stand-in");
     Ok(())
+}
+
+fn bridge(desk: &Desk) {
+    println!("\n4 + 4 saturated lines for 3 s, on a board that `busctl bridge emulate` runs");
+    icd::wire_up(desk, &["'high'"; 4], &icd::saturating_words());
+    desk.write("bridge.scenario", "wait 3s");
+    let board = desk.start("bridge emulate --for 1min", "emulating");
+    std::os::unix::fs::symlink(board.stdout().trim(), desk.path("pico")).unwrap();
+    let [cpu] = median(|| {
+        let before = children_seconds();
+        desk.run("run bridge.scenario --bench bench.toml").expect(1);
+        [(children_seconds() - before) / 3.0 * 100.0]
+    });
+    println!("{:<28}{cpu:>9.0} % of a core", "busctl run");
 }
 
 fn commands(desk: &Desk) -> avbus::Result<()> {

@@ -1,5 +1,6 @@
 //! avbus from the outside. Tests that need tools besides Rust are ignored by `cargo test`; `tests/run` runs them.
 
+mod bridge;
 mod cli;
 mod control_socket;
 mod expectations;
@@ -10,6 +11,7 @@ mod outside_data;
 mod scenarios;
 mod traffic;
 mod wire;
+mod words;
 
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use avbus::icd::{BusId, MessageId};
+use avbus_arinc429::{Bnr, Digits, Word};
 use avbus_tests::process::output;
 
 use crate::wire::{NEAR, in_namespace};
@@ -47,7 +48,7 @@ fn known_words_decode_and_encode_to_the_same_field() {
     let rows: Vec<Vec<_>> = text.lines().skip(1).map(|line| line.split(',').collect()).collect();
     assert!(rows.len() > 40);
     for row in rows {
-        let [_, word, layout, label, sdi, _, coding, low, high, resolution, value] = row[..] else {
+        let [_, word, layout, label, sdi, ssm, coding, low, high, resolution, value] = row[..] else {
             panic!("{row:?}")
         };
         let icd = format!(
@@ -68,5 +69,26 @@ fn known_words_decode_and_encode_to_the_same_field() {
         param.layout.field.masks().for_each(|(byte, mask)| again[byte] ^= mask);
         param.layout.write(&mut again, &param.encode_number(value).unwrap());
         assert_eq!(again, word, "{row:?}");
+
+        // The same with the codec alone, as firmware would use it.
+        let number = u32::from_be_bytes(*word.first_chunk().unwrap());
+        let word = if layout == "wire" { Word::from_wire(number) } else { Word::from_natural(number) };
+        let bits = low.parse().unwrap()..=high.parse().unwrap();
+        assert_eq!([word.sdi(), word.ssm()].map(|field| field.to_string()), [sdi, ssm], "{row:?}");
+        assert_eq!(word.label(), label.parse().unwrap(), "{row:?}");
+        if coding == "BCD" {
+            let (digits, steps) = (Digits::usual(bits.len() as u8), (value / step).abs().round() as u32);
+            assert_eq!(digits.decode(word.field(bits.clone())), Some(steps), "{row:?}");
+            assert_eq!(digits.encode(steps), Some(word.field(bits)), "{row:?}");
+        } else {
+            let field = Bnr::by_resolution(bits.clone(), step).unwrap();
+            let field = if coding == "BNR" { field } else { field.unsigned() };
+            assert!((field.decode(word) - value).abs() <= step / 2.0, "{row:?}");
+            assert_eq!(
+                field.encode(word.with_field(bits.clone(), !word.field(bits)), value),
+                Some(word),
+                "{row:?}"
+            );
+        }
     }
 }

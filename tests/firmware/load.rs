@@ -2,6 +2,7 @@
 
 use avbus_tests::MS;
 use avbus_tests::capture::Capture;
+use avbus_tests::icd::saturating_words;
 use avbus_tests::pico::{IMAGE, Pico};
 use avbus_tests::scope::{bursts, pulses, trace};
 
@@ -28,12 +29,7 @@ fn static_ram() -> u64 {
 #[ignore = "needs the firmware and node"]
 fn all_channels_run_saturated_for_two_seconds_with_no_loss() {
     let desk = desk();
-    let message = |n: u32| {
-        let counter =
-            format!("{{ type = 'uint', bits = [11, 29], auto = {{ start = {n}, step = {} }} }}", 7919 * n);
-        format!("message.M{n} = {{ label = '{:o}', period = '9ms', param.N = {counter} }}\n", 10 * n)
-    };
-    wire_up(&desk, &["'high'"; 4], &(1..=25).map(message).collect::<String>());
+    wire_up(&desk, &["'high'"; 4], &saturating_words());
     desk.write("test.scenario", "expect IN3/M25/N >= 0 --for 2020ms\nstatus");
 
     let mut pico = Pico::start(&desk, IMAGE);

@@ -7,27 +7,13 @@ mod upkeep;
 mod waveforms;
 
 use avbus_bridge::{frame::Deframer, protocol::Request};
-use avbus_tests::process::Desk;
+use avbus_tests::{icd::wire_up, process::Desk};
 
 /// How far from its time a word may start, in nanoseconds.
 const PUNCTUAL: u64 = 10_000;
 
 fn desk() -> Desk {
     Desk::new(env!("CARGO_BIN_EXE_busctl-under-test"))
-}
-
-/// Writes an ICD with the buses `OUTn` and `INn` for each speed, and a bench file that puts them on channel n.
-fn wire_up(desk: &Desk, speeds: &[&str], messages: &str) {
-    let mut icd = String::from("format = 1\nsut = 'S'\n");
-    let mut bench = String::from("format = 1\nicd = ['loop.toml']\n[ports]\n");
-    for (n, speed) in speeds.iter().enumerate() {
-        icd +=
-            &format!("[bus.OUT{n}]\ntype = 'arinc429'\ndirection = 'to-sut'\nspeed = {speed}\n{messages}\n");
-        icd += &format!("[bus.IN{n}]\nlike = 'OUT{n}'\ndirection = 'from-sut'\n");
-        bench += &format!("OUT{n} = 'bridge:./pico:tx{n}'\nIN{n} = 'bridge:./pico:rx{n}'\n");
-    }
-    desk.write("loop.toml", icd);
-    desk.write("bench.toml", bench);
 }
 
 /// When the host asked for each word of a channel to start, in the board's nanoseconds.

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::process::Desk;
+
 /// A bus `NET` of 1 Gbit/s whose `vls` links each send a smallest frame every millisecond.
 pub fn saturated(vls: u16) -> String {
     let mut icd = String::from("format = 1\nsut = 'LOAD'\n[bus.NET]\ntype = 'afdx'\nspeed = '1G'\n");
@@ -38,4 +40,29 @@ pub fn large(vls: u16, seed: u64) -> String {
         }
     }
     icd
+}
+
+/// The messages `M1` to `M25`, which fill a high-speed ARINC 429 line to the last bit. Each has a counter `N`.
+pub fn saturating_words() -> String {
+    let message = |n: u32| {
+        let counter =
+            format!("{{ type = 'uint', bits = [11, 29], auto = {{ start = {n}, step = {} }} }}", 7919 * n);
+        format!("message.M{n} = {{ label = '{:o}', period = '9ms', param.N = {counter} }}\n", 10 * n)
+    };
+    (1..=25).map(message).collect()
+}
+
+/// Writes `loop.toml` with the buses `OUTn` and `INn` for each speed, and `bench.toml`, which puts them on
+/// channel n of the board `./pico`.
+pub fn wire_up(desk: &Desk, speeds: &[&str], messages: &str) {
+    let mut icd = String::from("format = 1\nsut = 'S'\n");
+    let mut bench = String::from("format = 1\nicd = ['loop.toml']\n[ports]\n");
+    for (n, speed) in speeds.iter().enumerate() {
+        icd +=
+            &format!("[bus.OUT{n}]\ntype = 'arinc429'\ndirection = 'to-sut'\nspeed = {speed}\n{messages}\n");
+        icd += &format!("[bus.IN{n}]\nlike = 'OUT{n}'\ndirection = 'from-sut'\n");
+        bench += &format!("OUT{n} = 'bridge:./pico:tx{n}'\nIN{n} = 'bridge:./pico:rx{n}'\n");
+    }
+    desk.write("loop.toml", icd);
+    desk.write("bench.toml", bench);
 }

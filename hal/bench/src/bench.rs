@@ -165,6 +165,12 @@ impl Bench {
         session.execute(commands).map(drop)
     }
 
+    /// When the latest `set`, waveform or `send` takes effect, since the bench began. With a bridge that is a little
+    /// after the call.
+    pub fn last_effect(&self) -> Option<Duration> {
+        self.shared.lock().last_effect.map(Duration::from_nanos)
+    }
+
     /// Lets a [held](Builder::hold) bench begin to send, and waits for the SUT if the bench file says how.
     pub fn start(&self) -> Result<()> {
         let mut session = self.shared.lock();

@@ -3,7 +3,7 @@
 use avbus_engine::{
     BenchStatus, CheckSpec, Command, Event, FaultReport, Faults, Outcome, Reply, TaskId, Verdict,
 };
-use avbus_icd::{Reason, Refusal};
+use avbus_icd::{Nanos, Reason, Refusal};
 
 use crate::connection::{Answer, Connection, Mode};
 use crate::{Error, Failure, Report, Result};
@@ -16,6 +16,8 @@ pub(crate) struct Session {
     pub gathered: Option<Vec<Command>>,
     /// The `always` checks that the test's end concludes.
     pub always: Vec<TaskId>,
+    /// When the last commands that changed anything took effect.
+    pub last_effect: Option<Nanos>,
     pub report: Report,
     /// The counters when the session began.
     pub baseline: BenchStatus,
@@ -32,6 +34,7 @@ impl Session {
             finished: Vec::new(),
             gathered: None,
             always: Vec::new(),
+            last_effect: None,
             report,
             baseline,
         })
@@ -52,10 +55,15 @@ impl Session {
     }
 
     pub fn execute(&mut self, commands: Vec<Command>) -> Result<Vec<Reply>> {
-        self.request(commands, Mode::Run)?.map_err(|refused| match refused.into_iter().next() {
-            Some(first) => first.refusal.into(),
-            None => Failure::unexpected_reply().into(),
-        })
+        let replies =
+            self.request(commands, Mode::Run)?.map_err(|refused| match refused.into_iter().next() {
+                Some(first) => Error::from(first.refusal),
+                None => Failure::unexpected_reply().into(),
+            })?;
+        let done =
+            replies.iter().find_map(|reply| if let Reply::Done(time) = reply { Some(*time) } else { None });
+        self.last_effect = done.or(self.last_effect);
+        Ok(replies)
     }
 
     pub fn ask(&mut self, command: Command) -> Result<Reply> {

@@ -85,7 +85,12 @@ impl FaultGuard {
 
     /// How many messages it has hit.
     pub fn hits(&self) -> Result<u64> {
-        Ok(report(&self.shared, Command::Faults(Faults::Id(self.id)))?.hits)
+        Ok(self.report()?.hits)
+    }
+
+    /// When it takes effect, what it can hit, and what it has done.
+    pub fn report(&self) -> Result<FaultReport> {
+        report(&self.shared, Command::Faults(Faults::Id(self.id)))
     }
 
     /// Ends it, and says what it did.

@@ -12,7 +12,8 @@ use crate::DriverError;
 const HOW: &str = "hold the BOOTSEL button while you plug the board in, and mount the drive RPI-RP2";
 
 fn is_bootsel(folder: &Path) -> bool {
-    fs::read_to_string(folder.join("INFO_UF2.TXT")).is_ok_and(|text| text.contains("Board-ID: RPI-RP2"))
+    fs::read_to_string(folder.join("INFO_UF2.TXT"))
+        .is_ok_and(|text| text.lines().any(|line| line == "Board-ID: RPI-RP2"))
 }
 
 /// The BOOTSEL drives that are mounted.
