@@ -126,6 +126,8 @@ impl Engine {
         if let Reception::Delivered(message, payload) = reception {
             self.observer.received(MessageId(packet.bus, message), packet.time, payload);
         }
+        // A protocol may answer what it receives.
+        self.senders[packet.bus.0].update_due();
     }
 
     /// Learns that a driver lost packets before they could be received.

@@ -34,7 +34,7 @@ pub trait Protocol: Send {
     /// Takes a message to send. The engine bounds how many it hands over.
     fn enqueue(&mut self, outgoing: Outgoing);
 
-    /// When [`Protocol::transmit`] next has something to do.
+    /// When [`Protocol::transmit`] next has something to do. It is asked after anything that could change that.
     fn next_due(&self) -> Option<Nanos>;
 
     /// Puts on the `wire` what is due by `horizon`, at times no earlier than `now`.

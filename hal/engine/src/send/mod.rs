@@ -16,6 +16,9 @@ use crate::{Config, Outgoing, Protocol, Side, Traffic, Waveform, Wire};
 /// One copy of a periodic message may wait for its turn while the next is due. A third would only pile up.
 const MAX_PERIODIC_WAITING: usize = 2;
 
+/// A port with more lead than this is served once a millisecond, rather than woken for each packet.
+const BATCHING_LEAD: Nanos = 5 * time::MILLISECOND;
+
 /// Something to do to one message. Parameters are named by their place in it.
 pub(crate) enum Change {
     Set { param: usize, raw: Option<Raw>, status: Status },
@@ -46,6 +49,7 @@ pub(crate) struct Sender {
     outputs: Vec<Option<Output>>,
     schedule: BinaryHeap<Reverse<(Nanos, usize)>>,
     changes: VecDeque<(Nanos, usize, Change)>,
+    due: Option<Nanos>,
     finished: Vec<(Nanos, Outgoing)>,
     spare: Vec<Outgoing>,
 }
@@ -73,6 +77,7 @@ impl Sender {
                 .collect(),
             schedule: BinaryHeap::new(),
             changes: VecDeque::new(),
+            due: None,
             finished: Vec::new(),
             spare: Vec::new(),
         }
@@ -86,12 +91,14 @@ impl Sender {
             }
         }
         self.changes.iter_mut().for_each(|(time, ..)| *time = at);
+        self.update_due();
     }
 
     pub fn change(&mut self, at: Nanos, message: usize, change: Change) {
         if let Some(output) = &mut self.outputs[message] {
             output.sends_waiting += usize::from(matches!(change, Change::Send(_)));
             self.changes.push_back((at, message, change));
+            self.update_due();
         }
     }
 
@@ -110,13 +117,18 @@ impl Sender {
 
     /// When it next needs [`Sender::transmit`], its driver's lead allowed for.
     pub fn next_due(&self) -> Option<Nanos> {
-        let release = self.schedule.peek().map(|&Reverse((due, _))| due);
-        let change = self.changes.front().map(|&(time, ..)| time);
-        [release, change, self.protocol.next_due()]
-            .into_iter()
-            .flatten()
-            .min()
-            .map(|due| due.saturating_sub(self.lead))
+        self.due
+    }
+
+    /// The engine asks several times at every instant, and the answer seldom changes.
+    pub fn update_due(&mut self) {
+        let release = self.schedule.peek().map_or(Nanos::MAX, |&Reverse((due, _))| due);
+        let change = self.changes.front().map_or(Nanos::MAX, |&(time, ..)| time);
+        let due = release.min(change).min(self.protocol.next_due().unwrap_or(Nanos::MAX));
+        self.due = (due < Nanos::MAX).then(|| match due.saturating_sub(self.lead) {
+            due if self.lead > BATCHING_LEAD => due.next_multiple_of(time::MILLISECOND),
+            due => due,
+        });
     }
 
     pub fn transmit(&mut self, now: Nanos, shared: &mut Shared<'_>, traffic: &mut Traffic) {
@@ -147,12 +159,14 @@ impl Sender {
             shared.observer.sent(self.bus, time, &outgoing);
             self.spare.push(outgoing);
         }
+        self.update_due();
     }
 
     pub fn left_by(&mut self, time: Nanos) {
         if self.protocol.left_by(time) {
             self.put_off_at = Some(time);
         }
+        self.update_due();
     }
 
     fn apply(&mut self, at: Nanos, index: usize, change: Change, shared: &mut Shared<'_>) {
