@@ -49,7 +49,8 @@ pub struct PortTraits {
     pub real: bool,
     /// Whether that is only a program, in place of hardware.
     pub emulated: bool,
-    /// Whether it sends each packet at the packet's own time, so that it does not matter when exactly it gets it.
+    /// Whether it sends each packet at the packet's own time. It is then served once a millisecond rather than for
+    /// each packet, which takes up to that much off its `lead`.
     pub keeps_time: bool,
     /// How long before its time it needs each packet.
     pub lead: Nanos,

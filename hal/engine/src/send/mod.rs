@@ -16,9 +16,6 @@ use crate::{Config, Outgoing, Protocol, Side, Traffic, Waveform, Wire};
 /// One copy of a periodic message may wait for its turn while the next is due. A third would only pile up.
 const MAX_PERIODIC_WAITING: usize = 2;
 
-/// A port with more lead than this is served once a millisecond, rather than woken for each packet.
-const BATCHING_LEAD: Nanos = 5 * time::MILLISECOND;
-
 /// Something to do to one message. Parameters are named by their place in it.
 pub(crate) enum Change {
     Set { param: usize, raw: Option<Raw>, status: Status },
@@ -39,6 +36,7 @@ pub(crate) struct Sender {
     bus: BusId,
     pub protocol: Box<dyn Protocol>,
     pub lead: Nanos,
+    port_keeps_time: bool,
     /// How late this bus can be served before a receiver may find one of its messages stale.
     pub patience: Nanos,
     /// Periodic messages that were left out.
@@ -67,6 +65,7 @@ impl Sender {
             bus,
             protocol,
             lead: config.buses[bus.0].traits.lead,
+            port_keeps_time: config.buses[bus.0].traits.keeps_time,
             patience: patience.min().unwrap_or(Nanos::MAX),
             missed: 0,
             put_off_at: None,
@@ -126,7 +125,7 @@ impl Sender {
         let change = self.changes.front().map_or(Nanos::MAX, |&(time, ..)| time);
         let due = release.min(change).min(self.protocol.next_due().unwrap_or(Nanos::MAX));
         self.due = (due < Nanos::MAX).then(|| match due.saturating_sub(self.lead) {
-            due if self.lead > BATCHING_LEAD => due.next_multiple_of(time::MILLISECOND),
+            due if self.port_keeps_time => due.next_multiple_of(time::MILLISECOND),
             due => due,
         });
     }
