@@ -1,80 +1,29 @@
-//! UDP datagrams, cut into frames and put together again.
+//! Putting the fragments of a datagram together again.
 
 use std::net::Ipv4Addr;
 
-use etherparse::{UdpHeader, UdpHeaderSlice};
-
-use crate::size::{self, MAX_MESSAGE, UDP_HEADER};
-use crate::{Frame, Header, SequenceNumber};
+use crate::size::{MAX_MESSAGE, UDP_HEADER};
+use crate::{Frame, Header};
 
 /// Each of a VL's four sub-VLs can have one datagram under way.
 const MAX_PARTIAL: usize = 4;
 /// The longest wait between two fragments: four sub-VLs at the largest BAG, twice over.
 const FRAGMENT_TIMEOUT: u64 = 1_024_000_000;
 
-/// A message with its UDP ports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Datagram<'a> {
-    /// The UDP source port.
-    pub source_port: u16,
-    /// The UDP destination port.
-    pub destination_port: u16,
-    /// The message.
-    pub payload: &'a [u8],
-}
-
-impl<'a> Datagram<'a> {
-    /// Reads a whole datagram, if its length field is right. AFDX does not use the UDP checksum.
-    pub fn parse(data: &'a [u8]) -> Option<Self> {
-        let length = UdpHeaderSlice::from_slice(data).ok()?.length();
-        Self::start(data).filter(|_| usize::from(length) == data.len())
-    }
-
-    /// Reads the ports from a first fragment, and as much of the message as it holds.
-    pub fn start(data: &'a [u8]) -> Option<Self> {
-        let udp = UdpHeaderSlice::from_slice(data).ok()?;
-        Some(Self {
-            source_port: udp.source_port(),
-            destination_port: udp.destination_port(),
-            payload: &data[UDP_HEADER..],
-        })
-    }
-
-    /// The offset of the fragment that follows the one at `offset`, if there is one. The first is at 0.
-    pub fn next_offset(&self, offset: u16, lmax: usize) -> Option<u16> {
-        let remaining = self.length().saturating_sub(offset.into());
-        let taken = size::next_fragment(remaining, lmax);
-        (taken < remaining).then_some(offset + taken as u16)
-    }
-
-    /// Writes to `out` the frame that starts at `header.fragment_offset`.
-    ///
-    /// # Panics
-    /// If that is neither 0 nor from [`Datagram::next_offset`].
-    pub fn emit(&self, header: Header, lmax: usize, number: SequenceNumber, out: &mut Vec<u8>) {
-        let next = self.next_offset(header.fragment_offset, lmax);
-        let (start, end) = (usize::from(header.fragment_offset), next.map_or(self.length(), usize::from));
-        let (source_port, destination_port) = (self.source_port, self.destination_port);
-        let udp =
-            UdpHeader { source_port, destination_port, length: self.length() as u16, checksum: 0 }.to_bytes();
-        let udp: &[u8] = if start == 0 { &udp } else { &[] };
-        let data = &self.payload[start.saturating_sub(UDP_HEADER)..end - UDP_HEADER];
-        Header { more_fragments: next.is_some(), ..header }.emit(&[udp, data], number, out);
-    }
-
-    fn length(&self) -> usize {
-        UDP_HEADER + self.payload.len()
-    }
-}
-
 /// Why a fragment was of no use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the fragment continues no datagram, or makes it too long")]
 pub struct ReassemblyError;
 
+type Key = Option<(Ipv4Addr, Ipv4Addr, u16)>;
+
+fn key(header: &Header) -> Key {
+    Some((header.source, header.destination, header.identification))
+}
+
 #[derive(Debug, Default)]
 struct Partial {
-    key: Option<(Ipv4Addr, Ipv4Addr, u16)>,
+    key: Key,
     last_heard: u64,
     data: Vec<u8>,
 }
@@ -89,29 +38,58 @@ impl Reassembly {
     /// Takes a frame, and returns the IP data that it completes.
     pub fn push<'a>(&'a mut self, now: u64, frame: &Frame<'a>) -> Result<Option<&'a [u8]>, ReassemblyError> {
         let header = &frame.header;
-        let offset = usize::from(header.fragment_offset);
-        if offset == 0 && !header.more_fragments {
+        if !header.is_fragment() {
             return Ok(Some(frame.data));
         }
-        let key = Some((header.source, header.destination, header.identification));
-        // A first fragment restarts its own place, or else takes a free one, or else the oldest.
-        let partial = self.partial.iter_mut().min_by_key(|p| (p.key != key, p.key.is_some(), p.last_heard));
-        let partial = partial.ok_or(ReassemblyError)?;
-        if offset == 0 {
-            partial.data.clear();
-        } else if partial.key != key {
-            return Err(ReassemblyError);
-        } else if now.saturating_sub(partial.last_heard) > FRAGMENT_TIMEOUT {
-            partial.key = None;
+        if !self.fits(now, frame) {
             return Err(ReassemblyError);
         }
-        if offset != partial.data.len() || offset + frame.data.len() > MAX_MESSAGE + UDP_HEADER {
-            return Err(ReassemblyError);
-        }
+        let partial = &mut self.partial[self.place(header)];
+        partial.data.truncate(header.fragment_offset.into());
         partial.data.extend_from_slice(frame.data);
         partial.last_heard = now;
-        partial.key = key.filter(|_| header.more_fragments);
+        partial.key = key(header).filter(|_| header.more_fragments);
         Ok((!header.more_fragments).then_some(&partial.data))
+    }
+
+    /// A datagram's own place, or else a free one, or else the oldest.
+    fn place(&self, header: &Header) -> usize {
+        let rank =
+            |partial: &Partial| (partial.key != key(header), partial.key.is_some(), partial.last_heard);
+        (0..MAX_PARTIAL).min_by_key(|&place| rank(&self.partial[place])).unwrap_or(0)
+    }
+
+    /// Whether a frame begins a datagram, or continues one in time and without making it too long.
+    pub(crate) fn fits(&self, now: u64, Frame { header, data, .. }: &Frame<'_>) -> bool {
+        let offset = usize::from(header.fragment_offset);
+        let continues = |partial: &Partial| {
+            let in_time = now.saturating_sub(partial.last_heard) <= FRAGMENT_TIMEOUT;
+            partial.key == key(header) && partial.data.len() == offset && in_time
+        };
+        offset + data.len() <= MAX_MESSAGE + UDP_HEADER && (offset == 0 || self.partial.iter().any(continues))
+    }
+
+    pub(crate) fn holds(&self, header: &Header) -> bool {
+        self.partial.iter().any(|partial| partial.key == key(header))
+    }
+
+    /// Whether a first fragment would take the place of an unfinished datagram.
+    pub(crate) fn would_abandon(&self, header: &Header) -> bool {
+        self.partial[self.place(header)].key.is_some()
+    }
+
+    pub(crate) fn discard(&mut self, header: &Header) {
+        self.partial
+            .iter_mut()
+            .for_each(|partial| partial.key = partial.key.filter(|&own| Some(own) != key(header)));
+    }
+
+    /// When each datagram that can no longer be finished was last heard of.
+    pub(crate) fn overdue(&self, now: u64) -> impl Iterator<Item = u64> {
+        let unfinished = self.partial.iter().filter(|partial| partial.key.is_some());
+        unfinished
+            .map(|partial| partial.last_heard)
+            .filter(move |&time| now.saturating_sub(time) > FRAGMENT_TIMEOUT)
     }
 }
 
@@ -121,14 +99,16 @@ mod tests {
 
     use super::*;
     use crate::frame::tests::SAMPLE;
+    use crate::{Cut, Datagram, SequenceNumber, Transport, size};
 
     fn cut(payload: &[u8], lmax: usize) -> Vec<Vec<u8>> {
-        let datagram = Datagram { source_port: 1, destination_port: 2, payload };
+        let datagram = Datagram { transport: Transport::Udp { source: 1, destination: 2 }, payload };
         let (mut frames, mut next) = (Vec::new(), Some(0));
-        while let Some(fragment_offset) = next {
-            let mut out = Vec::new();
-            datagram.emit(Header { fragment_offset, ..SAMPLE }, lmax, SequenceNumber(1), &mut out);
-            next = datagram.next_offset(fragment_offset, lmax);
+        while let Some(offset) = next {
+            let (cut, mut out) =
+                (Cut { identification: 0, offset, lmax, number: SequenceNumber(1) }, Vec::new());
+            datagram.emit(SAMPLE, cut, &mut out);
+            next = cut.next_offset(payload.len());
             frames.push(out);
         }
         frames
@@ -138,7 +118,7 @@ mod tests {
         let mut reassembly = Reassembly::default();
         let whole = |(now, bytes): (u64, &Vec<u8>)| {
             let data = reassembly.push(now, &Frame::parse(bytes).unwrap()).ok()??;
-            Some(Datagram::parse(data)?.payload.to_vec())
+            Some(Datagram::parse(Header::UDP, data).ok()?.payload.to_vec())
         };
         frames.into_iter().filter_map(whole).collect()
     }

@@ -7,12 +7,12 @@ use etherparse::{EtherType, IpFragOffset, IpNumber, Ipv4Header, Ipv4HeaderSlice,
 use crate::SequenceNumber;
 use crate::size::{ETHERNET_HEADER, FCS, FRAME, IP_HEADER};
 
-const SOURCE_CONSTANT: [u8; 3] = [2, 0, 0];
+pub(crate) const SOURCE_CONSTANT: [u8; 3] = [2, 0, 0];
 /// Padding goes before the sequence number, so that a network card has no need to add any after it.
-const EARLIEST_SEQUENCE_NUMBER: usize = *FRAME.start() - FCS - 1;
+pub(crate) const EARLIEST_SEQUENCE_NUMBER: usize = *FRAME.start() - FCS - 1;
 
 /// One of the two redundant networks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Network {
     /// Network A.
     A,
@@ -21,6 +21,9 @@ pub enum Network {
 }
 
 impl Network {
+    /// A, and then B.
+    pub const BOTH: [Self; 2] = [Self::A, Self::B];
+
     /// The last byte of the source MAC address.
     pub const fn interface_id(self) -> u8 {
         match self {
@@ -60,6 +63,13 @@ pub struct Header {
 impl Header {
     /// The [`protocol`](Self::protocol) of every message.
     pub const UDP: u8 = IpNumber::UDP.0;
+    /// The [`protocol`](Self::protocol) of an echo.
+    pub const ICMP: u8 = IpNumber::ICMP.0;
+
+    /// Whether its frame has only a part of a datagram.
+    pub const fn is_fragment(&self) -> bool {
+        self.more_fragments || self.fragment_offset > 0
+    }
 
     /// Replaces the contents of `out` by a frame whose IP data is the `parts`, joined.
     pub fn emit(&self, parts: &[&[u8]], sequence_number: SequenceNumber, out: &mut Vec<u8>) {
@@ -132,23 +142,42 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// Checks and reads a frame.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, FrameError> {
-        let (mac, packet) = bytes.split_first_chunk::<ETHERNET_HEADER>().ok_or(FrameError::NotAfdx)?;
-        let pair = |at: usize| u16::from_be_bytes([mac[at], mac[at + 1]]);
-        let broadcast = mac[..6] == [0xFF; 6];
-        if mac[0] & 3 != 3 || broadcast || pair(12) != EtherType::IPV4.0 {
-            return Err(FrameError::NotAfdx);
-        }
-        let ip = Ipv4HeaderSlice::from_slice(packet).map_err(|_| FrameError::IpHeader)?;
-        let end = usize::from(ip.total_len());
-        if ip.slice().len() != IP_HEADER || end < IP_HEADER {
+        let (addresses, rest) = bytes.split_at_checked(ETHERNET_HEADER - 2).ok_or(FrameError::NotAfdx)?;
+        let envelope @ Envelope { header, ip, packet } = Envelope::read(addresses, rest)?;
+        if ip.slice().len() != IP_HEADER {
             return Err(FrameError::IpHeader);
         }
-        if Sum16BitWords::new().add_slice(ip.slice()).ones_complement() != 0 {
+        if !envelope.checksum_is_right() {
             return Err(FrameError::IpChecksum);
         }
         // Not simply the last byte: some adapters append their own.
+        let end = usize::from(ip.total_len());
         let place = (ETHERNET_HEADER + end).max(EARLIEST_SEQUENCE_NUMBER);
         let sequence_number = SequenceNumber(*bytes.get(place).ok_or(FrameError::Short)?);
+        Ok(Self { header, data: &packet[IP_HEADER..end], sequence_number })
+    }
+}
+
+/// The headers of a frame, right or not.
+#[derive(Clone, Copy)]
+pub(crate) struct Envelope<'a> {
+    pub header: Header,
+    pub ip: Ipv4HeaderSlice<'a>,
+    /// From the IP header to the end of the frame.
+    pub packet: &'a [u8],
+}
+
+impl<'a> Envelope<'a> {
+    /// Takes the two MAC addresses, and the frame from its EtherType on.
+    pub fn read(mac: &[u8], rest: &'a [u8]) -> Result<Self, FrameError> {
+        let mac = mac.first_chunk::<12>().filter(|mac| mac[0] & 3 == 3 && mac[..6] != [0xFF; 6]);
+        let (mac, packet) =
+            mac.zip(rest.strip_prefix(&EtherType::IPV4.0.to_be_bytes())).ok_or(FrameError::NotAfdx)?;
+        let pair = |at: usize| u16::from_be_bytes([mac[at], mac[at + 1]]);
+        let ip = Ipv4HeaderSlice::from_slice(packet)
+            .ok()
+            .filter(|ip| usize::from(ip.total_len()) >= ip.slice().len());
+        let ip = ip.ok_or(FrameError::IpHeader)?;
         let header = Header {
             mac_constant: [mac[0], mac[1], mac[2], mac[3]],
             vl: pair(4),
@@ -162,7 +191,11 @@ impl<'a> Frame<'a> {
             more_fragments: ip.more_fragments(),
             fragment_offset: ip.fragments_offset().value() * 8,
         };
-        Ok(Self { header, data: &packet[IP_HEADER..end], sequence_number })
+        Ok(Self { header, ip, packet })
+    }
+
+    pub fn checksum_is_right(&self) -> bool {
+        Sum16BitWords::new().add_slice(self.ip.slice()).ones_complement() == 0
     }
 }
 

@@ -40,7 +40,12 @@ pub fn frames(size: usize, lmax: usize) -> impl Iterator<Item = usize> {
 
 /// How long a frame of `length` bytes, with FCS, occupies a link of `bit_rate` bit/s, in nanoseconds.
 pub fn line_nanos(length: usize, bit_rate: u64) -> u64 {
-    (length + LINE_OVERHEAD) as u64 * 8_000_000_000 / bit_rate
+    on_line(length) * 8_000_000_000 / bit_rate
+}
+
+/// How many bytes of a link a frame of `length` bytes, with FCS, takes.
+pub fn on_line(length: usize) -> u64 {
+    (length + LINE_OVERHEAD) as u64
 }
 
 #[cfg(test)]

@@ -31,6 +31,7 @@ fn main() -> avbus::Result<()> {
     frame_rate(&desk);
     virtual_time(&desk)?;
     bridge(&desk);
+    analysis(&desk);
     commands(&desk)
 }
 
@@ -166,6 +167,31 @@ fn bridge(desk: &Desk) {
         [(children_seconds() - before) / 3.0 * 100.0]
     });
     println!("{:<28}{cpu:>9.0} % of a core", "busctl run");
+}
+
+fn analysis(desk: &Desk) {
+    println!("\n{:<58}{:>12}{:>18}", "Analysis of a recording", "frames/s", "against tshark");
+    for (name, icd, duration) in [("example", "fws.toml", "20min"), ("1,000 VLs", "large.toml", "6s")] {
+        desk.write("record.scenario", format!("wait {duration}"));
+        desk.run(&format!("run record.scenario --icd {icd} --record long.pcapng --overwrite")).expect(1);
+        let frames = desk.run("analyze long.pcapng --json").expect(0).json()["frames"].as_f64().unwrap();
+        let [ours, library, peer] = median(|| {
+            [
+                seconds(|| desk.run("analyze long.pcapng").expect(0)),
+                seconds(|| Bench::builder().analyze(desk.path("long.pcapng")).unwrap()),
+                seconds(|| output(&mut desk.tool("tshark", "-n -q -r long.pcapng -z conv,udp")).expect(0)),
+            ]
+        });
+        for (tool, time) in [("tshark -z conv,udp", peer), ("busctl analyze", ours), ("the library", library)]
+        {
+            println!(
+                "{:<58}{:>12.0}{:>18.1}",
+                format!("{tool}, {name}, {frames} frames"),
+                frames / time,
+                peer / time
+            );
+        }
+    }
 }
 
 fn commands(desk: &Desk) -> avbus::Result<()> {

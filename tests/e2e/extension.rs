@@ -9,7 +9,7 @@ use avbus::engine::{
     WireFault,
 };
 use avbus::icd::schema::{BUS_KEYS, MESSAGE_KEYS, PARAM_KEYS, read_direction, read_params, read_timing};
-use avbus::icd::{Bus, ByteOrder, Coding, Field, Lanes, Layout, Load, Message, Nanos, Schema, file::Table};
+use avbus::icd::{Bus, ByteOrder, Coding, Field, Lanes, Layout, Message, Nanos, Schema, file::Table};
 use avbus::{Equipment, Error, Input, Io, Output, Refusal, Result, Role};
 
 use crate::*;
@@ -47,33 +47,10 @@ impl Schema for Tagged {
                 Some((table, Layout { locator, ..Layout::new(field, Coding::Unsigned) }))
             });
             let (params, (period, timeout)) = (read_params(placed.collect(), Some(8)), read_timing(table));
-            let (name, summary, direction) = (table.name().into(), String::new(), read_direction(table)?);
-            Some(Message {
-                name,
-                summary,
-                link: None,
-                direction,
-                lanes: Lanes::only(0),
-                size: 8,
-                variable: false,
-                period,
-                timeout,
-                words: Vec::new(),
-                params,
-            })
+            Some(Message { period, timeout, ..Message::new(table.name(), read_direction(table)?, 8, params) })
         };
         let messages = table.named_tables("message").into_iter().filter_map(message).collect();
-        let (name, summary) = (table.name().into(), String::new());
-        Some(Bus {
-            name,
-            type_name: self.name(),
-            summary,
-            lanes: &[""],
-            load: Load::default(),
-            links: Vec::new(),
-            messages,
-            detail: Box::new(()),
-        })
+        Some(Bus::new(table.name(), self.name(), messages, Arc::new(())))
     }
 }
 
@@ -131,7 +108,9 @@ impl Protocol for Queue {
 
     fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a> {
         match packet.bytes {
-            [tag @ (0 | 1), payload @ ..] => Reception::Delivered(usize::from(*tag), payload),
+            [tag @ (0 | 1), payload @ ..] => {
+                Reception::Delivered { message: usize::from(*tag), payload, from: None }
+            }
             _ => Reception::Unmatched(Mismatch { field: "tag", near: 0, found: 0 }),
         }
     }

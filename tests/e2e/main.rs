@@ -1,14 +1,17 @@
 //! avbus from the outside. Tests that need tools besides Rust are ignored by `cargo test`; `tests/run` runs them.
 
+mod analysis;
 mod bridge;
 mod cli;
 mod control_socket;
+mod end_system;
 mod expectations;
 mod extension;
 mod faults;
 mod library;
 mod outside_data;
 mod scenarios;
+mod shared_bus;
 mod traffic;
 mod wire;
 mod words;

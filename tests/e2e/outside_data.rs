@@ -92,3 +92,14 @@ fn known_words_decode_and_encode_to_the_same_field() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs outside data"]
+fn a_real_capture_has_no_finding_and_its_skeleton_fits_it() {
+    let (desk, capture) = (desk(), data("afdx/snmp.pcapng"));
+    let report = output(desk.command("analyze --json --skeleton seen.toml").arg(&capture)).expect(0).json();
+    let vls: Vec<_> = report["vls"].as_array().unwrap().iter().map(|vl| [&vl["id"], &vl["frames"]]).collect();
+    assert_eq!((&report["frames"], &report["findings"]), (&35.into(), &serde_json::json!([])));
+    assert_eq!(vls, [[33700, 18], [34040, 17]]);
+    output(desk.command("analyze --icd seen.toml").arg(&capture)).expect(0);
+}

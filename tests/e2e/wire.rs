@@ -254,3 +254,82 @@ fn a_port_that_cannot_be_opened_says_what_to_do() {
         assert_eq!(packets_sent("a0"), 0);
     });
 }
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn queues_echoes_and_violations_work_between_two_benches() {
+    in_namespace(|desk| converse(&desk, "eth"));
+}
+
+#[test]
+#[cfg(feature = "libpcap")]
+#[ignore = "needs unshare and ip"]
+fn the_same_works_through_libpcap() {
+    in_namespace(|desk| {
+        converse(&desk, "pcap");
+        desk.run("serve --icd server.toml --port NET=pcap:a9").expect(2).says("there is no interface a9");
+        let bench = desk.serve(&NEAR.replace("eth:", "pcap:"));
+        ip("link set a0 down");
+        bench.join().expect(3).says("a0 is down");
+    });
+}
+
+fn converse(desk: &Desk, scheme: &str) {
+    // A stall of this machine between two copies is no defect of the bench.
+    desk.write("server.toml", crate::end_system::SERVER.replace("lmax", "skew_max = '100ms', lmax"));
+    let near = desk.serve(&format!("--icd server.toml --port NET={scheme}:a0,b0"));
+    let far = desk.serve(&format!("--icd server.toml --port NET={scheme}:a1,b1 --as sut --socket far.sock"));
+    let message: Vec<_> = (0..8192).map(|byte| (byte % 251) as u8).collect();
+    desk.write("large", &message);
+    for send in ["send ASK --file large", "send ASK --hex 0102", "send PING --hex abcd"] {
+        desk.run(send).expect(0);
+    }
+
+    desk.run("receive ASK --within 5s --file arrived --socket far.sock").expect(0);
+    assert_eq!(std::fs::read(desk.path("arrived")).unwrap(), message);
+    let second = desk.run("receive ASK --within 5s --json --socket far.sock").expect(0).json();
+    assert_eq!([&second["payload"], &second["from"]], ["0102", "10.1.1.1:5000"]);
+    desk.run("receive ASK --socket far.sock").expect(1).says("no S/NET/ASK is waiting");
+    desk.run("receive PONG --within 5s").expect(0).prints("abcd");
+    desk.run("status --links").prints("S/NET/vl:1  B       8");
+    assert_eq!((counter(desk, "bench.sock", "received"), counter(desk, "far.sock", "unmatched")), (2, 0));
+
+    let check =
+        Background::start(&mut desk.command("expect no protocol violations --for 1s --socket far.sock"));
+    let mut check = Some(check);
+    wait_until("the check ends", || {
+        desk.run("inject --drop ASK --network B --count 1").expect(0);
+        for send in ["send ASK --hex 01", "send ASK --hex 02"] {
+            desk.run(send);
+        }
+        check
+            .take_if(Background::has_ended)
+            .map(|check| check.join().expect(1).prints("numbers are skipped, S/NET VL 1 on B"))
+            .is_some()
+    });
+    desk.run("status --socket far.sock")
+        .prints("Protocol violations on S/NET")
+        .prints("sequence: numbers are skipped");
+    for bench in [near, far] {
+        bench.stop().expect(0);
+    }
+}
+
+#[test]
+#[ignore = "needs unshare and ip"]
+fn two_suts_share_one_real_port() {
+    in_namespace(|desk| {
+        desk.write("efis.toml", crate::shared_bus::DISPLAY);
+        let _near = desk.serve(&format!("{NEAR} --icd efis.toml --port NET=eth:a0,b0 --port AIR=off"));
+        let _far =
+            desk.serve("--icd efis.toml --port NET=eth:a1,b1 --port AIR=off --as sut --socket far.sock");
+        for set in ["set N1 42", "set LIT true --socket far.sock"] {
+            desk.run(set).expect(0);
+        }
+        wait_until("both arrive", || {
+            desk.run("get SPEED --socket far.sock").stdout.contains("= 42 ")
+                && desk.run("get LIT").stdout.contains("= true")
+        });
+        desk.run("get FIRE_ALARM --socket far.sock").expect(1);
+    });
+}

@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod capture;
+pub mod forge;
 pub mod icd;
 pub mod network;
 pub mod pico;

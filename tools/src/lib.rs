@@ -44,6 +44,10 @@ enum AnyVerb {
     Run(verb::run::Run),
     #[command(flatten)]
     OnBench(Verb),
+    /// Take the oldest of a queuing, SAP or echo message from the running bench
+    Receive(verb::receive::Receive),
+    /// Find what is wrong in a capture, and measure its traffic
+    Analyze(verb::analyze::Analyze),
     /// Show each frame and word of the running bench
     Dump(verb::dump::Dump),
     /// Look after the ARINC 429 board
@@ -76,6 +80,8 @@ pub fn main(builder: Builder) -> ExitCode {
         AnyVerb::Run(run) => run.run(context, &mut output),
         AnyVerb::OnBench(verb) => verb::on_bench::run(&verb, &context, &mut output),
         AnyVerb::Bridge(bridge) => bridge.run(&mut output),
+        AnyVerb::Receive(receive) => receive.run(&context, &mut output),
+        AnyVerb::Analyze(analyze) => analyze.run(context, &mut output),
         AnyVerb::Dump(dump) => dump.run(&context, &mut output),
     };
     ExitCode::from(output.finish(status))

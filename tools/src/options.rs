@@ -54,7 +54,8 @@ pub enum OtherRole {
 pub struct BenchOptions {
     #[command(flatten)]
     pub files: IcdOptions,
-    /// Where a bus is: eth:IFA,IFB, eth:IFA, bridge:DEVICE:txN or rxN, virtual or off. With none, every bus is virtual
+    /// Where a bus is: eth:IFA[,IFB], pcap:IFA[,IFB], bridge:DEVICE:txN or rxN, virtual[:NAME], switch or off.
+    /// With none, every bus is virtual
     #[arg(long, value_name = "BUS=SPEC", value_parser = assignment)]
     pub port: Vec<(String, String)>,
     /// Play another side than the SUT's surroundings

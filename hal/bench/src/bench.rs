@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use avbus_engine::{
-    BenchStatus, CheckSpec, Command, FaultReport, FaultState, Faults, Outcome, Reply, TaskId, Verdict, Window,
+    BenchStatus, CheckSpec, Command, FaultReport, FaultState, Faults, LinkStatus, Outcome, Reply, TaskId,
+    Verdict, Window,
 };
 use avbus_icd::time::from_duration;
 use avbus_icd::{Icd, Reason, Refusal};
@@ -14,7 +15,7 @@ use crate::connection::Connection;
 use crate::handle::{self, Bus, Expectation, Link, Message, Param, ParamValue, Rx, Sut, Tx};
 use crate::session::Session;
 use crate::setup::{SutControl, real_is_demanded, refuse_unless_real};
-use crate::{Builder, Error, Report, Result, control};
+use crate::{Builder, Error, Failure, Report, Result, control};
 
 /// The session that a bench and its handles share. They take turns: while one call waits, the others wait too.
 #[derive(Clone)]
@@ -116,7 +117,8 @@ impl Bench {
         handle::find(&self.shared, path)
     }
 
-    /// Begins an expectation about an expression, such as `"ENG_FIRE and N1 < 20"`.
+    /// Begins an expectation about an expression, such as `"ENG_FIRE and N1 < 20"`, or about
+    /// [`NO_VIOLATIONS`](crate::NO_VIOLATIONS).
     pub fn expect(&self, condition: impl Into<String>) -> Expectation {
         Expectation::new(&self.shared, condition.into())
     }
@@ -181,6 +183,19 @@ impl Bench {
     /// The bench's time, settings and counters.
     pub fn status(&self) -> Result<BenchStatus> {
         self.shared.lock().status()
+    }
+
+    /// The counters of each link, on each network.
+    pub fn links(&self) -> Result<Vec<LinkStatus>> {
+        match self.shared.lock().ask(Command::Links)? {
+            Reply::Links(links) => Ok(links),
+            _ => Err(Failure::unexpected_reply().into()),
+        }
+    }
+
+    /// Resets this bench's end of the links at and beneath `path`: it sends from number 0, and takes any number next.
+    pub fn restart(&self, path: &str) -> Result<()> {
+        self.shared.lock().tell(Command::Restart(path.into()))
     }
 
     /// The time since the bench began.

@@ -1,8 +1,8 @@
 //! Rust code that stands in for the SUT.
 
-use std::{marker::PhantomData, time::Duration};
+use std::{marker::PhantomData, net::SocketAddrV4, time::Duration};
 
-use avbus_engine::{Config, Engine, Side};
+use avbus_engine::{Command, Config, Engine, Owner, Plan, Received, Side, Target};
 use avbus_icd::{Element, Kind, MessageId, Nanos, ParamId, Status, Value, time};
 
 use crate::handle::check_type;
@@ -26,6 +26,12 @@ pub struct Output<T>(usize, PhantomData<fn(T)>);
 
 /// A message that the SUT receives.
 pub struct Watch(MessageId);
+
+/// The queue of a message that the SUT receives.
+pub struct Inbox(MessageId);
+
+/// A message that the SUT sends when it chooses.
+pub struct Outbox(MessageId);
 
 /// What the SUT was last told to send.
 struct Driven {
@@ -58,10 +64,23 @@ impl Wiring<'_> {
 
     /// A message that the SUT receives.
     pub fn watch(&mut self, path: &str) -> Result<Watch> {
-        let message =
-            self.config.icd.messages(self.config.resolve(path, Kind::Message, Some(Side::Rx))?.element)[0];
+        let message = self.message(path, Side::Rx)?;
         self.watched.push(message);
         Ok(Watch(message))
+    }
+
+    /// A queuing, SAP or echo message that the SUT receives.
+    pub fn inbox(&mut self, path: &str) -> Result<Inbox> {
+        Ok(Inbox(self.config.queue(&path.into())?))
+    }
+
+    /// A message that the SUT sends.
+    pub fn outbox(&mut self, path: &str) -> Result<Outbox> {
+        Ok(Outbox(self.message(path, Side::Tx)?))
+    }
+
+    fn message(&self, path: &str, side: Side) -> Result<MessageId> {
+        Ok(self.config.icd.messages(self.config.resolve(path, Kind::Message, Some(side))?.element)[0])
     }
 
     fn param<T: ParamValue>(&self, path: &str, side: Side) -> Result<ParamId> {
@@ -78,9 +97,10 @@ pub(crate) type Setting = (ParamId, Option<Value>, Status);
 /// The buses as an [`Equipment`] sees them during one step.
 pub struct Io<'a> {
     now: Nanos,
-    engine: &'a Engine,
+    engine: &'a mut Engine,
     driven: &'a mut [Driven],
     settings: &'a mut Vec<Setting>,
+    sends: &'a mut Vec<Command>,
     alarms: &'a mut Vec<Nanos>,
 }
 
@@ -122,6 +142,18 @@ impl Io<'_> {
         self.drive(output.0, None, status);
     }
 
+    /// Takes the oldest message from a queue. Where messages found it full, this fails once in their place.
+    pub fn receive(&mut self, inbox: &Inbox) -> Result<Option<Received>> {
+        let taken = self.engine.take_message(inbox.0);
+        Ok(taken.map_err(|lost| Failure::overflow(&self.engine.config().icd[inbox.0].name, lost))?)
+    }
+
+    /// Sends a message after this step; from a SAP port, `to` any destination. A full queue stops the bench.
+    pub fn send(&mut self, outbox: &Outbox, payload: &[u8], to: Option<SocketAddrV4>) {
+        let target = Target::Resolved(Element::Message(outbox.0));
+        self.sends.push(Command::Send { target, hex: Some(hex::encode(payload)), to });
+    }
+
     /// Asks for a step at a later time.
     pub fn wake_at(&mut self, time: Duration) {
         let time = time::from_duration(time);
@@ -157,6 +189,7 @@ pub(crate) struct Host {
     pub next_step: Option<Nanos>,
     /// What it has set, for the runner to pass on.
     pub settings: Vec<Setting>,
+    pub sends: Vec<Command>,
 }
 
 impl Host {
@@ -175,11 +208,12 @@ impl Host {
             arrivals: 0,
             next_step: Some(0),
             settings: Vec::new(),
+            sends: Vec::new(),
         })
     }
 
     /// Steps the equipment if there is cause to. `engine` has observed up to `now`.
-    pub fn step(&mut self, now: Nanos, engine: &Engine) -> Result<(), Failure> {
+    pub fn step(&mut self, now: Nanos, engine: &mut Engine) -> Result<(), Failure> {
         if self.arrivals == engine.arrivals() && self.next_step.is_none_or(|next| next > now) {
             return Ok(());
         }
@@ -190,6 +224,7 @@ impl Host {
             engine,
             driven: &mut self.driven,
             settings: &mut self.settings,
+            sends: &mut self.sends,
             alarms: &mut self.alarms,
         };
         self.equipment.step(&mut io).map_err(failure)?;
@@ -199,6 +234,18 @@ impl Host {
             .filter_map(|&message| engine.store().stale_at(message))
             .filter(|&time| time > now);
         self.next_step = stale.chain(self.alarms.iter().copied()).min();
+        Ok(())
+    }
+
+    /// Gives what it has set and sent to the engine that plays the SUT.
+    pub fn pass_on(&mut self, now: Nanos, engine: &mut Engine) -> Result<(), Failure> {
+        for (param, value, status) in self.settings.drain(..) {
+            engine.set(now, param, value.as_ref(), status).map_err(failure)?;
+        }
+        if !self.sends.is_empty() {
+            let plan = Plan::new(engine.config(), &std::mem::take(&mut self.sends));
+            engine.execute(now, Owner(0), plan).map_err(|refused| failure(&refused[0].refusal))?;
+        }
         Ok(())
     }
 }

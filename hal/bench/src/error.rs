@@ -72,6 +72,8 @@ impl From<DriverError> for Error {
 pub enum Part {
     /// A port.
     Port,
+    /// A queue of received messages.
+    Queue,
     /// The recording.
     Recording,
     /// A command of the bench file's `[sut]` table, or the wait for the SUT to be ready.
@@ -103,6 +105,11 @@ impl Failure {
 
     pub(crate) fn stopped() -> Self {
         Self::new(Part::Stopped, "the bench has stopped")
+    }
+
+    pub(crate) fn overflow(path: &str, lost: u64) -> Self {
+        let hint = "read it sooner, or give it a greater `depth`";
+        Self::new(Part::Queue, format!("{lost} of {path} found its queue full, and are lost\n  hint: {hint}"))
     }
 
     pub(crate) fn unexpected_reply() -> Self {

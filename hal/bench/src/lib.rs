@@ -20,6 +20,7 @@
 //! # Ok::<(), avbus::Error>(())
 //! ```
 
+mod analysis;
 mod bench;
 mod connection;
 pub mod control;
@@ -40,16 +41,17 @@ pub use avbus_drivers as drivers;
 pub use avbus_engine as engine;
 pub use avbus_engine::bus::WordFault;
 pub use avbus_engine::{
-    BenchStatus, BusStatus, Command, FaultId, FaultReport, FaultState, LatestMessage, Outcome, Reply, Role,
-    SutKind, Verdict, Waveform,
+    BenchStatus, BusStatus, Command, FaultId, FaultReport, FaultState, LatestMessage, LinkStatus,
+    NO_VIOLATIONS, Outcome, Received, Reply, Role, SutKind, Verdict, Waveform,
 };
 /// The ICD model.
 pub use avbus_icd as icd;
 pub use avbus_icd::file::{Problem, Problems};
 pub use avbus_icd::{Reason, Refusal, Status, Value};
 
+pub use analysis::Analysis;
 pub use bench::Bench;
-pub use equipment::{Equipment, Input, Io, Output, Watch, Wiring};
+pub use equipment::{Equipment, Inbox, Input, Io, Outbox, Output, Watch, Wiring};
 pub use error::{Error, Failure, Part, Result};
 pub use handle::{
     Bus, Direction, Expectation, Fault, FaultGuard, Link, Message, Param, ParamValue, Reading, Rx, Sut, Tx,

@@ -2,7 +2,7 @@
 
 use std::{io, os::fd::BorrowedFd, path::PathBuf};
 
-use avbus_engine::{PortTraits, Role, Traffic};
+use avbus_engine::{BusStatus, PortTraits, Role, Traffic};
 use avbus_icd::{Bus, BusId, Lanes, Nanos, Refusal};
 
 use crate::{Clock, bridge::BridgeError};
@@ -49,6 +49,9 @@ pub trait Driver: Send {
     fn next_arrival(&self) -> Option<Nanos> {
         None
     }
+
+    /// Adds what only it knows to the counters of its bus.
+    fn report(&self, _status: &mut BusStatus) {}
 
     /// What becomes readable when [`Driver::receive`] has more.
     fn wakers(&self) -> Vec<BorrowedFd<'_>> {

@@ -3,6 +3,7 @@
 //! A [`Transport`] opens the ports of one scheme, such as `eth:`. Each open port is a [`Driver`].
 
 pub mod bridge;
+pub mod capture;
 mod clock;
 mod driver;
 mod ethernet;

@@ -19,6 +19,9 @@ const OUTBOUND: u32 = 2;
 /// An option's length has 16 bits.
 const LONGEST_COMMENT: usize = 65_000;
 
+/// An interface's comment that starts so goes on with the path of another bus on the same port.
+pub(crate) const SHARED_WITH: &str = "shared with ";
+
 /// A pcapng file with nanosecond times and one interface for each lane that is connected.
 pub struct Recording<W: Write> {
     writer: PcapNgWriter<BufWriter<W>>,
@@ -39,15 +42,20 @@ impl<W: Write> Recording<W> {
                 let path = config.icd.path(Element::Bus(id));
                 let name = if lane_name.is_empty() { path } else { format!("{path}:{lane_name}") };
                 recording.interfaces[id.0][lane] = recording.writer.interfaces().len() as u32;
+                let others = config.icd.paths(Element::Bus(id), "*").into_iter().skip(1);
+                let others = others.map(|path| CommonOption::Comment(format!("{SHARED_WITH}{path}").into()));
                 recording.write(InterfaceDescriptionBlock {
                     linktype: u32::from(setup.bus_type.link_type()).into(),
                     // Not 0, which libpcap reads as a different length for each link type and then refuses.
                     snaplen: 65_535,
-                    options: vec![
+                    options: [
                         InterfaceDescriptionOption::IfName(name.into()),
                         InterfaceDescriptionOption::IfDescription((&setup.port).into()),
                         InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
-                    ],
+                    ]
+                    .into_iter()
+                    .chain(others.map(InterfaceDescriptionOption::Common))
+                    .collect(),
                 })?;
             }
         }

@@ -1,10 +1,10 @@
 //! A bus in memory.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use avbus_engine::{Packet, PortTraits, Side, Traffic};
+use avbus_engine::{BusStatus, Filter, Packet, PortTraits, Side, Traffic};
 use avbus_icd::{Lanes, Nanos};
 
 use crate::{Delivery, Driver, DriverError};
@@ -15,6 +15,9 @@ struct InFlight {
     packets: VecDeque<(Packet<'static>, Vec<u8>)>,
     spare: Vec<Vec<u8>>,
     free_at: [Nanos; Lanes::MAX],
+    filter: Option<Box<dyn Filter>>,
+    /// What that has dropped, by cause.
+    dropped: BTreeMap<&'static str, u64>,
 }
 
 /// One direction.
@@ -40,21 +43,29 @@ impl Line {
 /// One end of a virtual bus. A packet arrives when its last bit would, after those before it on its lane.
 pub struct VirtualPort {
     lanes: Lanes,
-    outgoing: Option<Arc<Line>>,
+    outgoing: Arc<Line>,
     incoming: Arc<Line>,
+    is_connected: bool,
+    is_filtered: bool,
 }
 
 impl VirtualPort {
     /// A port with nothing at the far end. With no lanes, it is a bus that is off.
     pub fn unconnected(lanes: Lanes) -> Self {
-        Self { lanes, outgoing: None, incoming: Line::new() }
+        Self { lanes, outgoing: Line::new(), incoming: Line::new(), is_connected: false, is_filtered: false }
     }
 
     /// Gives this port a far end, and returns that.
     pub fn connect(&mut self) -> Self {
-        let far = Self { outgoing: Some(self.incoming.clone()), ..Self::unconnected(self.lanes) };
-        self.outgoing = Some(far.incoming.clone());
-        far
+        self.is_connected = true;
+        Self { outgoing: self.incoming.clone(), incoming: self.outgoing.clone(), ..*self }
+    }
+
+    /// Puts something in the path of what this port sends, and of what it receives.
+    pub fn filter(&mut self, [outgoing, incoming]: [Box<dyn Filter>; 2]) {
+        self.is_filtered = true;
+        self.outgoing.change(|line| line.filter = Some(outgoing));
+        self.incoming.change(|line| line.filter = Some(incoming));
     }
 }
 
@@ -64,11 +75,23 @@ impl Driver for VirtualPort {
     }
 
     fn send(&mut self, traffic: &Traffic) -> Result<[u64; Lanes::MAX], DriverError> {
-        let Some(line) = &self.outgoing else { return Ok([0; Lanes::MAX]) };
-        line.change(|InFlight { packets, spare, free_at }| {
+        if !self.is_connected && !self.is_filtered {
+            return Ok([0; Lanes::MAX]);
+        }
+        self.outgoing.change(|InFlight { packets, spare, free_at, filter, dropped }| {
             for packet in traffic.iter() {
-                let time = packet.time.max(free_at[packet.lane]) + packet.duration;
+                let start = packet.time.max(free_at[packet.lane]);
+                let time = start + packet.duration;
                 free_at[packet.lane] = time;
+                if let Some(Err(why)) =
+                    filter.as_mut().map(|filter| filter.admit(Packet { time: start, ..packet }))
+                {
+                    *dropped.entry(why).or_default() += 1;
+                    continue;
+                }
+                if !self.is_connected {
+                    continue;
+                }
                 let mut bytes = spare.pop().unwrap_or_default();
                 packet.bytes.clone_into(&mut bytes);
                 let place = packets.partition_point(|(earlier, _)| earlier.time <= time);
@@ -88,6 +111,16 @@ impl Driver for VirtualPort {
             });
         }
         Ok(Delivery::up_to(now))
+    }
+
+    fn report(&self, status: &mut BusStatus) {
+        for line in [&self.outgoing, &self.incoming] {
+            line.change(|line| {
+                line.dropped
+                    .iter()
+                    .for_each(|(&why, count)| *status.discarded.entry(why.into()).or_default() += count)
+            });
+        }
     }
 
     fn next_arrival(&self) -> Option<Nanos> {

@@ -1,6 +1,6 @@
 //! The one type that a handle method, a `busctl` verb, a scenario line and a socket request all become.
 
-use std::fmt;
+use std::{fmt, net::SocketAddrV4};
 
 use avbus_icd::time::{self, seconds};
 use avbus_icd::{Element, Kind, Nanos, Status, Value};
@@ -85,7 +85,22 @@ pub enum Command {
         target: Target,
         /// Its bytes in hex; without them, its parameters as they are set.
         hex: Option<String>,
+        /// Where it goes, from a SAP port; by default, where the ICD says.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        to: Option<SocketAddrV4>,
     },
+    /// Takes the oldest of a message from its queue.
+    Receive(Target),
+    /// A task that lets time pass until [`Command::Receive`] has something to say.
+    Await {
+        /// The message.
+        target: Target,
+        /// How long at most.
+        #[serde(with = "seconds")]
+        limit: Nanos,
+    },
+    /// Resets this bench's end of links: a sender numbers from 0, and a receiver takes any number next.
+    Restart(Target),
     /// Adds a fault.
     Inject(FaultSpec),
     /// Ends faults.
@@ -102,6 +117,8 @@ pub enum Command {
     Start,
     /// Reports the counters.
     Status,
+    /// Reports the counters of each link.
+    Links,
     /// From here on, this client's fault numbers, names and [`Faults::All`] mean only the faults that it adds.
     BeginScenario {
         /// The seed of those faults' random choices, in place of the bench's.
@@ -109,7 +126,7 @@ pub enum Command {
     },
     /// Ends the scenario's faults, and lists them all.
     EndScenario,
-    /// Puts every parameter back to its default.
+    /// Puts every parameter back to its default, and empties the queues of received messages.
     Reset,
 }
 
@@ -119,6 +136,9 @@ impl Command {
         match self {
             Self::Get(target)
             | Self::Latest(target)
+            | Self::Receive(target)
+            | Self::Await { target, .. }
+            | Self::Restart(target)
             | Self::Set { target, .. }
             | Self::Stimulate { target, .. }
             | Self::Send { target, .. }
@@ -129,13 +149,23 @@ impl Command {
 
     /// Whether it only reads, and so has no place in a recording.
     pub fn is_query(&self) -> bool {
-        matches!(self, Self::Resolve { .. } | Self::Get(_) | Self::Latest(_) | Self::Faults(_) | Self::Status)
+        matches!(
+            self,
+            Self::Resolve { .. }
+                | Self::Get(_)
+                | Self::Latest(_)
+                | Self::Faults(_)
+                | Self::Status
+                | Self::Links
+                | Self::Receive(_)
+                | Self::Await { .. }
+        )
     }
 
     /// Whether whoever sends it waits for its task before going on.
     pub fn lets_time_pass(&self) -> bool {
         match self {
-            Self::Wait(_) => true,
+            Self::Wait(_) | Self::Await { .. } => true,
             Self::Stimulate { wait, .. } => *wait,
             Self::Check(check) => check.window != Window::Always,
             _ => false,

@@ -4,12 +4,15 @@
 //! takes from it traffic to send, events and its next deadlines. A [`Command`] is first turned into a [`Plan`],
 //! which resolves every name and may be made on any thread. A [`BusType`] adds a kind of bus.
 
+pub mod analysis;
+mod audit;
 pub mod bus;
 mod command;
 mod config;
 mod counters;
 mod engine;
 mod fault;
+mod inbox;
 mod observe;
 mod plan;
 mod protocol;
@@ -19,15 +22,19 @@ mod traffic;
 mod verdict;
 mod waveform;
 
+pub use audit::NO_VIOLATIONS;
+pub use avbus_afdx::Policing;
 pub use command::{CheckSpec, Command, Effect, FaultId, FaultSpec, Faults, Side, Target, TaskId, Window};
 pub use config::{BusSetup, Config, PortTraits, Role};
 pub use engine::{Departure, Engine, Owner};
 pub use observe::Store;
 pub use plan::Plan;
-pub use protocol::{BusType, Description, Mismatch, Outgoing, Protocol, Reception, Wire, WireFault};
+pub use protocol::{
+    BusType, Description, Filter, Mismatch, Outgoing, Peer, Protocol, Reception, Wire, WireFault,
+};
 pub use reply::{
-    BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage,
-    MismatchCount, ParamReading, Refused, Reply, Resolved,
+    BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage, LinkLane,
+    LinkStatus, MismatchCount, ParamReading, Received, Refused, Reply, Resolved,
 };
 pub use traffic::{Packet, Traffic};
 pub use verdict::{Outcome, SutKind, Verdict};

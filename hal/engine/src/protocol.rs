@@ -1,10 +1,11 @@
 //! What a bus type gives the engine: framing, receive checks and faults of its own.
 
-use std::sync::Arc;
+use std::{net::SocketAddrV4, sync::Arc};
 
-use avbus_icd::{Bus, BusId, Lanes, Nanos, Refusal, Schema, Value};
+use avbus_icd::{Bus, BusId, Direction, Lanes, Nanos, Refusal, Schema, Value};
 
-use crate::{Packet, Role, Side, Traffic};
+use crate::analysis::{Analyser, Scope};
+use crate::{LinkLane, Packet, Policing, Role, Side, Traffic};
 
 /// A kind of bus: its keys in the ICD, and its protocol.
 pub trait BusType: Schema {
@@ -18,6 +19,22 @@ pub trait BusType: Schema {
     fn fault(&self, _kind: &str, _argument: Option<&str>) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
         None
     }
+
+    /// What finds the violations of its protocol: on `bus` or, without an ICD, on any bus of this type.
+    fn analyser(&self, _bus: Option<&Bus>, _scope: &Scope) -> Option<Box<dyn Analyser>> {
+        None
+    }
+
+    /// What a switch does to the traffic of `bus` that goes in `direction`, if such buses have switches.
+    fn switch(&self, _bus: &Bus, _direction: Direction, _policing: Policing) -> Option<Box<dyn Filter>> {
+        None
+    }
+}
+
+/// Something on a virtual bus that drops packets.
+pub trait Filter: Send {
+    /// Decides about a packet. An error says in a few words why it is dropped.
+    fn admit(&mut self, packet: Packet<'_>) -> Result<(), &'static str>;
 }
 
 /// A fault that changes packets after they were framed.
@@ -46,6 +63,14 @@ pub trait Protocol: Send {
         false
     }
 
+    /// Resets this end of a link, which is named by its place in [`Bus::links`].
+    fn restart(&mut self, _link: usize) {}
+
+    /// What each lane has carried of a link.
+    fn link_counters(&self, _link: usize) -> [LinkLane; Lanes::MAX] {
+        Default::default()
+    }
+
     /// Takes a packet through the receive checks.
     fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a>;
 
@@ -59,8 +84,15 @@ pub trait Protocol: Send {
 /// What became of a received packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reception<'a> {
-    /// It completes this message, with this payload.
-    Delivered(usize, &'a [u8]),
+    /// It completes a message.
+    Delivered {
+        /// Which one.
+        message: usize,
+        /// Its bytes.
+        payload: &'a [u8],
+        /// Who sent it, on a bus that has addresses.
+        from: Option<Peer>,
+    },
     /// It is in order but delivers nothing, like a second copy or a first fragment.
     Absorbed,
     /// It failed the check that this names.
@@ -69,6 +101,15 @@ pub enum Reception<'a> {
     Unmatched(Mismatch),
     /// It is not the far end's use of this protocol at all: other traffic, or an echo.
     Foreign(Mismatch),
+}
+
+/// The far end of a message: where it came from, or where it is to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Peer {
+    /// Its address and its port or, for an echo, its identifier.
+    pub address: SocketAddrV4,
+    /// A number that a reply repeats.
+    pub sequence: u16,
 }
 
 /// How a packet differs from the ICD, in numbers, so that counting it costs no allocation.
@@ -104,6 +145,7 @@ pub struct Outgoing {
     pub(crate) commanded: Vec<u8>,
     pub(crate) wire_faults: Vec<(Lanes, Arc<dyn WireFault>)>,
     pub(crate) periodic: bool,
+    pub(crate) to: Option<Peer>,
 }
 
 impl Outgoing {
@@ -120,6 +162,11 @@ impl Outgoing {
     /// The lanes that it leaves by. A message that is lost on the way has none, yet takes its turn and its number.
     pub fn lanes(&self) -> Lanes {
         self.lanes
+    }
+
+    /// Where it is to go, if not where the ICD says.
+    pub fn to(&self) -> Option<Peer> {
+        self.to
     }
 
     /// Its payload on one lane.

@@ -1,11 +1,12 @@
 //! What a bench answers, and what it reports by itself. JSON carries times as seconds since the bench began.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, net::SocketAddrV4};
 
 use avbus_icd::time::{self, seconds};
 use avbus_icd::{Element, MessageId, Nanos, Refusal, Status, Value, ValueType};
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Finding;
 use crate::{FaultId, Outcome, Role, SutKind, TaskId};
 
 /// The answer to one [`Command`](crate::Command).
@@ -27,6 +28,12 @@ pub enum Reply {
     Faults(Vec<FaultReport>),
     /// The counters.
     Status(BenchStatus),
+    /// The counters of each link.
+    Links(Vec<LinkStatus>),
+    /// The oldest message of a queue, if it had one.
+    Received(Option<Received>),
+    /// In place of that: so many messages found the queue full here, and are lost.
+    Overflow(u64),
 }
 
 /// Why one command of several was refused, and so all of them.
@@ -132,6 +139,19 @@ pub struct LatestMessage {
     pub time: Option<Nanos>,
 }
 
+/// One message from a queue.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Received {
+    /// Its bytes.
+    #[serde(with = "hex")]
+    pub payload: Vec<u8>,
+    /// When it arrived.
+    #[serde(with = "seconds")]
+    pub time: Nanos,
+    /// Its source address and port, on a bus that has those.
+    pub from: Option<SocketAddrV4>,
+}
+
 /// Where a fault is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -185,7 +205,7 @@ impl fmt::Display for FaultReport {
 }
 
 /// How a bench is set up and how it is doing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BenchStatus {
     /// The time now.
     #[serde(with = "seconds")]
@@ -221,7 +241,7 @@ pub struct Lateness {
 }
 
 /// The counters of one bus, in frames or words. Each network's copy counts.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BusStatus {
     /// Its whole path.
     pub path: String,
@@ -241,6 +261,32 @@ pub struct BusStatus {
     pub discarded: BTreeMap<String, u64>,
     /// How the unmatched ones differ from the ICD, the commonest first.
     pub mismatches: Vec<MismatchCount>,
+    /// How many protocol violations the received traffic has had.
+    pub violations: u64,
+    /// What they were; up to a hundred findings.
+    pub findings: Vec<Finding>,
+}
+
+/// The counters of one link.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LinkStatus {
+    /// Its whole path.
+    pub path: String,
+    /// Each network's, by name.
+    pub networks: BTreeMap<String, LinkLane>,
+}
+
+/// The frames of one link on one network.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LinkLane {
+    /// Those given to the port.
+    pub sent: u64,
+    /// Those that came in.
+    pub received: u64,
+    /// Those of them that integrity checking discarded.
+    pub out_of_sequence: u64,
+    /// Those that redundancy management discarded, since the other network was first.
+    pub copies: u64,
 }
 
 /// The counters of one network.

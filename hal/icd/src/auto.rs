@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use crate::Raw;
 
 /// How a field is filled in.
+#[derive(Clone, PartialEq)]
 pub enum Auto {
     /// It counts messages.
     Counter(Counter),
@@ -32,10 +33,17 @@ impl Counter {
 }
 
 /// A CRC over some bytes of a message.
+#[derive(Clone)]
 pub struct Checksum {
     pub(crate) crc: Box<crc::Crc<u64>>,
     /// The bytes that it covers.
     pub bytes: RangeInclusive<usize>,
+}
+
+impl PartialEq for Checksum {
+    fn eq(&self, other: &Self) -> bool {
+        (self.crc.algorithm, &self.bytes) == (other.crc.algorithm, &other.bytes)
+    }
 }
 
 impl Checksum {

@@ -105,6 +105,14 @@ pub enum Coding {
     String,
     /// Bytes with no meaning here.
     Opaque,
+    /// A 16-bit length, that many such bytes, and zeros to fill the field.
+    CountedOpaque,
+}
+
+impl Coding {
+    fn is_counted(self) -> bool {
+        matches!(self, Self::String | Self::CountedOpaque)
+    }
 }
 
 /// A value as a field holds it, before scaling.
@@ -156,9 +164,9 @@ impl Layout {
         Self { field, coding, status_byte: None, word: None, fine: None, locator: None }
     }
 
-    /// The field of a string of up to `length` characters.
-    pub const fn string(byte: usize, length: usize) -> Self {
-        Self::new(Field::whole(byte, LENGTH_PREFIX + length), Coding::String)
+    /// The field of a string or a counted opaque of up to `length` bytes.
+    pub const fn counted(byte: usize, length: usize, coding: Coding) -> Self {
+        Self::new(Field::whole(byte, LENGTH_PREFIX + length), coding)
     }
 
     /// The words that it lies in.
@@ -181,7 +189,7 @@ impl Layout {
                 let max = i128::from(digits.max());
                 Some(if signed { -max..=max } else { 0..=max })
             }
-            Coding::Float | Coding::Iso5 | Coding::String | Coding::Opaque => None,
+            Coding::Float | Coding::Iso5 | Coding::String | Coding::Opaque | Coding::CountedOpaque => None,
         }
     }
 
@@ -189,7 +197,7 @@ impl Layout {
     pub fn capacity(&self) -> usize {
         match self.coding {
             Coding::Iso5 => (self.field.bits / u32::from(iso5::CHARACTER_BITS)) as usize,
-            Coding::String => self.field.width - LENGTH_PREFIX,
+            coding if coding.is_counted() => self.field.width - LENGTH_PREFIX,
             _ => self.field.width,
         }
     }
@@ -223,10 +231,10 @@ impl Layout {
                     .map(|size| Raw::Int(if minus { -size } else { size }))
             }
             Coding::Iso5 => Some(Raw::Bytes(iso5::unpack(bits() as u32).map(|c| c as u8).collect())),
-            Coding::String => {
+            Coding::String | Coding::CountedOpaque => {
                 container.split_first_chunk::<LENGTH_PREFIX>().and_then(|(length, characters)| {
                     let text = characters.get(..usize::from(u16::from_be_bytes(*length)))?;
-                    text.is_ascii().then(|| Raw::Bytes(text.to_vec()))
+                    (self.coding != Coding::String || text.is_ascii()).then(|| Raw::Bytes(text.to_vec()))
                 })
             }
             Coding::Opaque => Some(Raw::Bytes(container.to_vec())),
@@ -265,7 +273,7 @@ impl Layout {
             }
             (_, Raw::Bytes(bytes)) => {
                 let length = (bytes.len() as u16).to_be_bytes();
-                let prefix = if self.coding == Coding::String { &length[..] } else { &[] };
+                let prefix = if self.coding.is_counted() { &length[..] } else { &[] };
                 let content = prefix.iter().chain(bytes).chain(std::iter::repeat(&0));
                 payload[place].iter_mut().zip(content).for_each(|(byte, new)| *byte = *new);
                 return true;

@@ -13,19 +13,23 @@ mod path;
 mod refusal;
 mod scale;
 pub mod schema;
+pub mod share;
 pub mod time;
+mod tree;
 mod value;
 mod word_slot;
 
 pub use auto::{Auto, Checksum, Counter};
 pub use layout::{ByteOrder, Coding, Field, Fine, Layout, Locator, Raw};
 pub use model::{
-    Bus, BusId, Direction, Element, Icd, Kind, Lanes, Link, LinkId, Load, Message, MessageId, ParamId, Sut,
+    Bus, BusId, Direction, Element, Kind, Lanes, Link, LinkId, Load, Message, MessageId, ParamId, Sut,
+    Transmitter,
 };
 pub use param::{Param, ValueType};
 pub use refusal::{Reason, Refusal, suggest};
 pub use scale::Scale;
 pub use schema::Schema;
 pub use time::Nanos;
+pub use tree::Icd;
 pub use value::{Status, Value};
 pub use word_slot::WordSlot;

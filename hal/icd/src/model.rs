@@ -1,6 +1,7 @@
-//! The tree of SUTs, buses, links, messages and parameters.
+//! SUTs, buses, links and messages, and their ids.
 
-use std::{any::Any, collections::HashMap, fmt, ops::Index, ops::Range};
+use std::ops::{Range, RangeInclusive};
+use std::{any::Any, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +74,7 @@ impl Lanes {
 }
 
 /// A system under test.
+#[derive(Clone)]
 pub struct Sut {
     /// The first segment of every path in it.
     pub name: String,
@@ -98,6 +100,7 @@ impl Load {
 }
 
 /// A bus, as its [`Schema`](crate::Schema) read it.
+#[derive(Clone)]
 pub struct Bus {
     /// Its segment of a path.
     pub name: String,
@@ -109,15 +112,61 @@ pub struct Bus {
     pub lanes: &'static [&'static str],
     /// How busy it is.
     pub load: Load,
+    /// The shares that its links may take at most, on a bus that has such limits.
+    pub reserved: Option<Load>,
+    /// Who sends its links.
+    pub transmitters: Vec<Transmitter>,
     /// Its links.
     pub links: Vec<Link>,
     /// Its messages.
     pub messages: Vec<Message>,
     /// What only its own bus type understands.
-    pub detail: Box<dyn Any + Send + Sync>,
+    pub detail: Arc<dyn Any + Send + Sync>,
+}
+
+impl Bus {
+    /// One with a single lane, and nothing else to say for itself.
+    pub fn new(
+        name: &str,
+        type_name: &'static str,
+        messages: Vec<Message>,
+        detail: Arc<dyn Any + Send + Sync>,
+    ) -> Self {
+        let (summary, load, reserved, transmitters, links) = Default::default();
+        Self {
+            name: name.into(),
+            type_name,
+            summary,
+            lanes: &[""],
+            load,
+            reserved,
+            transmitters,
+            links,
+            messages,
+            detail,
+        }
+    }
+}
+
+/// A unit that sends several links through one output, so that they can delay each other.
+#[derive(Clone, Debug, Serialize)]
+pub struct Transmitter {
+    /// What it is called.
+    pub name: String,
+    /// Which way its links travel.
+    pub direction: Direction,
+    /// How many it has.
+    pub links: usize,
+    /// How long a frame can wait if all are due at once.
+    #[serde(with = "crate::time::seconds")]
+    pub jitter_bound: Nanos,
+    /// How long the standard lets it wait.
+    #[serde(with = "crate::time::seconds")]
+    pub jitter_limit: Nanos,
 }
 
 /// A group of messages within a bus, such as a virtual link.
+#[derive(Clone)]
 pub struct Link {
     /// Its segment of a path, such as `vl:100`.
     pub name: String,
@@ -128,6 +177,7 @@ pub struct Link {
 }
 
 /// What is sent as one: a UDP payload or a word.
+#[derive(Clone)]
 pub struct Message {
     /// Its segment of a path.
     pub name: String,
@@ -143,6 +193,16 @@ pub struct Message {
     pub size: usize,
     /// Whether the payload may be shorter than `size`.
     pub variable: bool,
+    /// How many can wait to be sent and, if it is `variable`, to be read.
+    pub depth: usize,
+    /// Whether the sender may choose a destination for each one.
+    pub any_destination: bool,
+    /// The place of the message with which its receiver sends the payload back.
+    pub reply: Option<usize>,
+    /// Whether one SUT sends it to another.
+    pub between_suts: bool,
+    /// The limits of the time between two.
+    pub interval: Option<RangeInclusive<Nanos>>,
     /// How often it is sent by itself.
     pub period: Option<Nanos>,
     /// The age past which it is stale.
@@ -154,6 +214,28 @@ pub struct Message {
 }
 
 impl Message {
+    /// One of a fixed size on the first lane, with no period.
+    pub fn new(name: &str, direction: Direction, size: usize, params: Vec<Param>) -> Self {
+        Self {
+            name: name.into(),
+            summary: String::new(),
+            link: None,
+            direction,
+            lanes: Lanes::only(0),
+            size,
+            variable: false,
+            depth: 1024,
+            any_destination: false,
+            reply: None,
+            between_suts: false,
+            interval: None,
+            period: None,
+            timeout: None,
+            words: Vec::new(),
+            params,
+        }
+    }
+
     /// The payload in which every parameter is normal and has its default, before words are sealed.
     pub fn default_payload(&self) -> Vec<u8> {
         let mut payload = vec![0; self.size];
@@ -246,144 +328,5 @@ impl Element {
             Self::Message(_) => Kind::Message,
             Self::Param(_) => Kind::Param,
         }
-    }
-}
-
-/// The checked contents of one or more ICD files. Index it with the ids that its paths resolve to.
-#[derive(Default)]
-pub struct Icd {
-    pub(crate) suts: Vec<Sut>,
-    pub(crate) buses: Vec<Bus>,
-    /// Every element under the last segment of its path.
-    pub(crate) names: HashMap<String, Vec<Element>>,
-}
-
-impl Icd {
-    /// The SUTs, in the order of their files.
-    pub fn suts(&self) -> &[Sut] {
-        &self.suts
-    }
-
-    /// Each SUT's name, with its [`Sut::fingerprint`] in hex.
-    pub fn fingerprints(&self) -> std::collections::BTreeMap<String, String> {
-        self.suts.iter().map(|sut| (sut.name.clone(), format!("{:016x}", sut.fingerprint))).collect()
-    }
-
-    /// Every bus.
-    pub fn buses(&self) -> impl ExactSizeIterator<Item = (BusId, &Bus)> {
-        self.buses.iter().enumerate().map(|(index, bus)| (BusId(index), bus))
-    }
-
-    /// Every element, each before those within it.
-    pub fn elements(&self) -> impl Iterator<Item = Element> {
-        fn within(icd: &Icd, element: Element) -> Box<dyn Iterator<Item = Element> + '_> {
-            Box::new(
-                [element].into_iter().chain(icd.children(element).into_iter().flat_map(|e| within(icd, e))),
-            )
-        }
-        (0..self.suts.len()).flat_map(|sut| within(self, Element::Sut(sut)))
-    }
-
-    /// The elements whose paths are one segment longer.
-    pub fn children(&self, element: Element) -> Vec<Element> {
-        match element {
-            Element::Sut(sut) => self.suts[sut].buses.clone().map(|bus| Element::Bus(BusId(bus))).collect(),
-            Element::Bus(bus) => {
-                let links = (0..self[bus].links.len()).map(|link| Element::Link(LinkId(bus, link)));
-                links.chain(self.messages_of(bus).map(Element::Message)).collect()
-            }
-            Element::Message(id) => {
-                (0..self[id].params.len()).map(|at| Element::Param(ParamId(id, at))).collect()
-            }
-            Element::Link(_) | Element::Param(_) => Vec::new(),
-        }
-    }
-
-    /// The element whose path is one segment shorter.
-    pub fn parent(&self, element: Element) -> Option<Element> {
-        match element {
-            Element::Sut(_) => None,
-            Element::Bus(bus) => {
-                self.suts.iter().position(|sut| sut.buses.contains(&bus.0)).map(Element::Sut)
-            }
-            Element::Link(LinkId(bus, _)) | Element::Message(MessageId(bus, _)) => Some(Element::Bus(bus)),
-            Element::Param(ParamId(message, _)) => Some(Element::Message(message)),
-        }
-    }
-
-    /// The messages that an element holds, is, or lies in.
-    pub fn messages(&self, element: Element) -> Vec<MessageId> {
-        match element {
-            Element::Sut(sut) => {
-                self.suts[sut].buses.clone().flat_map(|bus| self.messages_of(BusId(bus))).collect()
-            }
-            Element::Bus(bus) => self.messages_of(bus).collect(),
-            Element::Link(LinkId(bus, link)) => {
-                self.messages_of(bus).filter(|&m| self[m].link == Some(link)).collect()
-            }
-            Element::Message(message) | Element::Param(ParamId(message, _)) => vec![message],
-        }
-    }
-
-    fn messages_of(&self, bus: BusId) -> impl Iterator<Item = MessageId> + use<> {
-        (0..self[bus].messages.len()).map(move |message| MessageId(bus, message))
-    }
-
-    /// Whether an id from elsewhere stands for something here.
-    pub fn contains(&self, element: Element) -> bool {
-        match element {
-            Element::Sut(sut) => sut < self.suts.len(),
-            Element::Bus(bus) => bus.0 < self.buses.len(),
-            Element::Link(LinkId(bus, at)) => self.contains(Element::Bus(bus)) && at < self[bus].links.len(),
-            Element::Message(MessageId(bus, at)) => {
-                self.contains(Element::Bus(bus)) && at < self[bus].messages.len()
-            }
-            Element::Param(ParamId(id, at)) => {
-                self.contains(Element::Message(id)) && at < self[id].params.len()
-            }
-        }
-    }
-
-    /// The last segment of an element's path.
-    pub fn name(&self, element: Element) -> &str {
-        match element {
-            Element::Sut(sut) => &self.suts[sut].name,
-            Element::Bus(bus) => &self[bus].name,
-            Element::Link(link) => &self[link].name,
-            Element::Message(message) => &self[message].name,
-            Element::Param(param) => &self[param].name,
-        }
-    }
-}
-
-impl Index<BusId> for Icd {
-    type Output = Bus;
-
-    fn index(&self, id: BusId) -> &Bus {
-        &self.buses[id.0]
-    }
-}
-
-impl Index<LinkId> for Icd {
-    type Output = Link;
-
-    fn index(&self, id: LinkId) -> &Link {
-        &self[id.0].links[id.1]
-    }
-}
-
-impl Index<MessageId> for Icd {
-    type Output = Message;
-
-    fn index(&self, id: MessageId) -> &Message {
-        &self[id.0].messages[id.1]
-    }
-}
-
-impl Index<ParamId> for Icd {
-    type Output = Param;
-
-    fn index(&self, id: ParamId) -> &Param {
-        &self[id.0].params[id.1]
     }
 }

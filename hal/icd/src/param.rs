@@ -30,6 +30,7 @@ pub enum ValueType {
 }
 
 /// One named value in a message.
+#[derive(Clone)]
 pub struct Param {
     /// The last segment of its path.
     pub name: String,
@@ -64,7 +65,7 @@ impl Param {
         match (self.layout.coding, self.layout.raw_range()) {
             (Coding::Bool, _) => ValueType::Bool,
             (Coding::Iso5 | Coding::String, _) => ValueType::Text,
-            (Coding::Opaque, _) => ValueType::Bytes,
+            (Coding::Opaque | Coding::CountedOpaque, _) => ValueType::Bytes,
             (_, Some(range)) if plain => {
                 ValueType::Integer { min: *range.start() as i64, max: *range.end() as u64 }
             }
@@ -75,7 +76,10 @@ impl Param {
 
     /// Whether its value is a number.
     pub fn is_numeric(&self) -> bool {
-        !matches!(self.layout.coding, Coding::Bool | Coding::Iso5 | Coding::String | Coding::Opaque)
+        !matches!(
+            self.layout.coding,
+            Coding::Bool | Coding::Iso5 | Coding::String | Coding::Opaque | Coding::CountedOpaque
+        )
     }
 
     /// The values that may be sent: what the field holds, narrowed by `min` and `max`.
@@ -215,7 +219,10 @@ impl Param {
         let bytes = match self.value_type() {
             ValueType::Text => (text.is_ascii() && text.len() <= capacity).then(|| text.into()),
             ValueType::Bytes => {
-                hex::decode(text.trim_start_matches("0x")).ok().filter(|b| b.len() == capacity)
+                let least = if self.layout.coding == Coding::Opaque { capacity } else { 0 };
+                hex::decode(text.trim_start_matches("0x"))
+                    .ok()
+                    .filter(|bytes| (least..=capacity).contains(&bytes.len()))
             }
             _ => {
                 if let Some(raw) = self.named(text) {
@@ -248,6 +255,9 @@ impl Param {
         let takes = match self.value_type() {
             ValueType::Bool => "true or false".into(),
             ValueType::Text => format!("up to {} ASCII characters", self.layout.capacity()),
+            ValueType::Bytes if self.layout.coding == Coding::CountedOpaque => {
+                format!("up to {} bytes in hex", self.layout.capacity())
+            }
             ValueType::Bytes => format!("{} bytes in hex", self.layout.capacity()),
             _ => "a number".into(),
         };

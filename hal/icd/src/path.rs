@@ -10,9 +10,20 @@ const MOST_CANDIDATES: usize = 10;
 impl Icd {
     /// An element's whole path.
     pub fn path(&self, element: Element) -> String {
+        if let Some(aliases) = &self.aliases {
+            return aliases.tree.path(aliases.named[&element]);
+        }
         let mut segments: Vec<_> = self.ancestry(element).map(|element| self.name(element)).collect();
         segments.reverse();
         segments.join("/")
+    }
+
+    /// The whole paths of an element that end in `pattern`. One that SUTs share has a path for each of them.
+    pub fn paths(&self, element: Element, pattern: &str) -> Vec<String> {
+        let Some(aliases) = &self.aliases else { return vec![self.path(element)] };
+        let names =
+            aliases.tree.ending_in(pattern).into_iter().filter(|name| aliases.joined[name] == element);
+        names.map(|name| aliases.tree.path(name)).collect()
     }
 
     /// The one element of the given kinds whose path ends in `path`.
@@ -74,6 +85,19 @@ impl Icd {
         pattern: &str,
         kinds: &[Kind],
         wanted: impl Fn(Element) -> bool,
+    ) -> Result<Vec<Element>, Refusal> {
+        if let Some(aliases) = &self.aliases {
+            let wanted: &dyn Fn(Element) -> bool = &|name| wanted(aliases.joined[&name]);
+            return Ok(aliases.follow(aliases.tree.matching_names(pattern, kinds, wanted)?));
+        }
+        self.matching_names(pattern, kinds, &wanted)
+    }
+
+    fn matching_names(
+        &self,
+        pattern: &str,
+        kinds: &[Kind],
+        wanted: &dyn Fn(Element) -> bool,
     ) -> Result<Vec<Element>, Refusal> {
         let named = self.ending_in(pattern);
         let fitting: Vec<_> =

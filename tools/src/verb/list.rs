@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use avbus::icd::time::{show, to_seconds};
-use avbus::icd::{Auto, Element, Icd, Kind, Message, Param};
+use avbus::icd::{Auto, Bus, Element, Icd, Kind, Load, Message, Param, Transmitter};
 use avbus::{Result, Value};
 use clap::Args;
 use serde_json::json;
@@ -68,12 +68,9 @@ fn line(icd: &Icd, element: Element) -> String {
         Element::Sut(_) => name.into(),
         Element::Bus(id) => {
             let bus = &icd[id];
-            let loads = [(bus.load.to_sut, "to"), (bus.load.from_sut, "from")]
-                .into_iter()
-                .filter(|&(load, _)| load > 0.0);
-            let loads: String =
-                loads.map(|(load, way)| format!(", load {:.2} % {way} the SUT", 100.0 * load)).collect();
-            format!("  {name}  {}, {}{loads}", bus.type_name, bus.summary)
+            let loads = shares("load", bus.load) + &shares("reserved", bus.reserved.unwrap_or_default());
+            let transmitters: String = bus.transmitters.iter().map(transmitter).collect();
+            format!("  {name}  {}, {}{loads}{transmitters}", bus.type_name, bus.summary)
         }
         Element::Link(id) => format!("    {name}  {}", icd[id].summary),
         Element::Message(id) => format!("    {name}  {}{}", icd[id].summary, timing(&icd[id])),
@@ -82,6 +79,23 @@ fn line(icd: &Icd, element: Element) -> String {
             format!("      {} {name:<width$}  {}", diagram::letter(id.1), facts(&icd[id]).join(", "))
         }
     }
+}
+
+fn shares(what: &str, load: Load) -> String {
+    let ways = [(load.to_sut, "to"), (load.from_sut, "from")].into_iter().filter(|&(share, _)| share > 0.0);
+    let ways: Vec<_> = ways.map(|(share, way)| format!("{:.2} % {way}", 100.0 * share)).collect();
+    if ways.is_empty() { String::new() } else { format!(", {what} {} the SUT", ways.join(" and ")) }
+}
+
+fn transmitter(Transmitter { name, direction, links, jitter_bound, jitter_limit }: &Transmitter) -> String {
+    let excess =
+        (jitter_bound > jitter_limit).then(|| format!(", over the {} that are allowed", show(*jitter_limit)));
+    let links = format!("{links} link{}", if *links == 1 { "" } else { "s" });
+    format!(
+        "\n    {name}  {direction}, {links}, jitter up to {}{}",
+        show(*jitter_bound),
+        excess.unwrap_or_default()
+    )
 }
 
 fn timing(message: &Message) -> String {
@@ -130,7 +144,11 @@ fn data(icd: &Icd, element: Element) -> serde_json::Value {
     match element {
         Element::Sut(_) => json!({ "path": path, "kind": kind }),
         Element::Bus(id) => {
-            json!({ "path": path, "kind": kind, "type": icd[id].type_name, "summary": icd[id].summary, "load": icd[id].load })
+            let Bus { type_name, summary, load, reserved, transmitters, .. } = &icd[id];
+            json!({
+                "path": path, "kind": kind, "type": type_name, "summary": summary,
+                "load": load, "reserved": reserved, "transmitters": transmitters,
+            })
         }
         Element::Link(id) => {
             json!({ "path": path, "kind": kind, "direction": icd[id].direction, "summary": icd[id].summary })

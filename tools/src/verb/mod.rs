@@ -1,5 +1,6 @@
 //! One file for each verb; those that are a single command to a running bench share `on_bench`.
 
+pub mod analyze;
 pub mod bridge;
 pub mod check;
 pub mod demo;
@@ -7,6 +8,8 @@ mod diagram;
 pub mod dump;
 pub mod list;
 pub mod on_bench;
+pub mod receive;
 pub mod run;
 pub mod serve;
 mod status;
+mod table;

@@ -1,4 +1,4 @@
-//! `get`, `set`, `send`, `stimulate`, `inject`, `faults`, `clear`, `expect`, `status` and `start`: one command each.
+//! `get`, `set`, `send`, `stimulate`, `inject`, `faults`, `clear`, `expect`, `status`, `restart` and `start`: one command each.
 
 use std::path::Path;
 
@@ -33,6 +33,10 @@ pub fn run(verb: &Verb, context: &Context, output: &mut Output) -> Result<u8> {
         Some(Reply::Status(status)) => {
             super::status::lines(&status).iter().for_each(|line| output.line(line));
             output.data(status);
+        }
+        Some(Reply::Links(links)) => {
+            super::status::link_lines(&links).iter().for_each(|line| output.line(line));
+            output.data(json!({ "links": links }));
         }
         Some(Reply::Done(time)) => {
             output.line(in_effect(time));

@@ -103,6 +103,7 @@ impl Operator for Terminal<'_> {
                 output.line(format_args!("        {text}"));
                 let more = match reply {
                     Reply::Status(status) => super::status::lines(status),
+                    Reply::Links(links) => super::status::link_lines(links),
                     Reply::Faults(faults) if text.to_lowercase().starts_with("faults") => {
                         faults.iter().map(ToString::to_string).collect()
                     }

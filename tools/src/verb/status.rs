@@ -1,7 +1,9 @@
 //! How `busctl status` reads.
 
 use avbus::icd::time::show;
-use avbus::{BenchStatus, Role};
+use avbus::{BenchStatus, LinkStatus, Role};
+
+use super::{analyze::finding_lines, table};
 
 /// Which side a bench plays, and against what.
 pub fn settings(status: &BenchStatus) -> String {
@@ -25,29 +27,16 @@ pub fn lines(status: &BenchStatus) -> Vec<String> {
         ),
         String::new(),
     ];
-    let path = status.buses.iter().map(|bus| bus.path.chars().count()).max().unwrap_or(0).max("BUS".len());
-    let port = status.buses.iter().map(|bus| bus.port.chars().count()).max().unwrap_or(0).max("PORT".len());
-    let row = |name: &str, spec: &str, counts: &[String]| {
-        format!(
-            "{name:<path$}  {spec:<port$}{}",
-            counts.iter().map(|count| format!(" {count:>10}")).collect::<String>()
-        )
-    };
-    lines.push(row("BUS", "PORT", &["SENT", "RECEIVED", "DROPPED", "UNMATCHED"].map(String::from)));
-    for bus in &status.buses {
-        lines.push(row(
-            &bus.path,
-            &bus.port,
-            &[bus.sent, bus.received, bus.dropped, bus.unmatched].map(|count| count.to_string()),
-        ));
-        for lane in &bus.networks {
-            lines.push(row(
-                &format!("  {}", lane.name),
-                "",
-                &[lane.sent, lane.received, lane.dropped].map(|count| count.to_string()),
-            ));
-        }
-    }
+    let rows = status.buses.iter().flat_map(|bus| {
+        let lanes = bus
+            .networks
+            .iter()
+            .map(|lane| row([&format!("  {}", lane.name), ""], &[lane.sent, lane.received, lane.dropped]));
+        [row([&bus.path, &bus.port], &[bus.sent, bus.received, bus.dropped, bus.unmatched])]
+            .into_iter()
+            .chain(lanes)
+    });
+    lines.extend(table::lines("BUS|PORT|SENT|RECEIVED|DROPPED|UNMATCHED", 2, rows));
     if status.buses.iter().any(|bus| bus.dropped > 0) {
         lines.extend([
             String::new(),
@@ -63,5 +52,22 @@ pub fn lines(status: &BenchStatus) -> Vec<String> {
         lines.extend((rest > 0).then(|| format!("{rest:>8}  differ in yet other ways")));
         lines.extend(bus.discarded.iter().map(|(cause, count)| format!("{count:>8}  discarded: {cause}")));
     }
+    for bus in status.buses.iter().filter(|bus| bus.violations > 0) {
+        lines.extend([String::new(), format!("Protocol violations on {}: {}", bus.path, bus.violations)]);
+        lines.extend(finding_lines(&bus.findings).iter().map(|line| format!("  {line}")));
+    }
     lines
+}
+
+pub fn link_lines(links: &[LinkStatus]) -> Vec<String> {
+    let rows = links.iter().flat_map(|link| {
+        link.networks.iter().map(|(name, lane)| {
+            row([&link.path, name], &[lane.sent, lane.received, lane.out_of_sequence, lane.copies])
+        })
+    });
+    table::lines("LINK|NET|SENT|RECEIVED|OUT OF SEQUENCE|SECOND COPIES", 2, rows)
+}
+
+fn row(names: [&str; 2], counts: &[u64]) -> Vec<String> {
+    names.into_iter().map(String::from).chain(counts.iter().map(u64::to_string)).collect()
 }

@@ -1,10 +1,10 @@
 //! Handles on the levels above a parameter.
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, net::SocketAddrV4, time::Duration};
 
 use avbus_engine::bus::WordFault;
-use avbus_engine::{BusStatus, Command, Effect, LatestMessage, Reply, Side};
-use avbus_icd::{Kind, Refusal};
+use avbus_engine::{BusStatus, Command, Effect, LatestMessage, Received, Reply, Side};
+use avbus_icd::{Kind, Refusal, time::from_duration};
 
 use super::{Direction, Fault, Handle, Node, Param, ParamValue, Rx, Tx};
 use crate::{Failure, Result};
@@ -119,13 +119,46 @@ impl<D: Direction> Message<D> {
 }
 
 impl Message<Tx> {
-    /// Sends it once, with its parameters as they are set.
+    /// Sends it once, with its parameters as they are set. This fails if its queue is full.
     pub fn send(&self) -> Result<()> {
-        self.0.shared.lock().tell(Command::Send { target: self.0.target(), hex: None })
+        self.post(None, None)
     }
 
     /// Sends it once, with this payload.
     pub fn send_bytes(&self, payload: &[u8]) -> Result<()> {
-        self.0.shared.lock().tell(Command::Send { target: self.0.target(), hex: Some(hex::encode(payload)) })
+        self.post(Some(payload), None)
+    }
+
+    /// The same from a SAP port, to any address and port.
+    pub fn send_to(&self, payload: &[u8], to: SocketAddrV4) -> Result<()> {
+        self.post(Some(payload), Some(to))
+    }
+
+    fn post(&self, payload: Option<&[u8]>, to: Option<SocketAddrV4>) -> Result<()> {
+        self.0.shared.lock().tell(Command::Send {
+            target: self.0.target(),
+            hex: payload.map(hex::encode),
+            to,
+        })
+    }
+}
+
+impl Message<Rx> {
+    /// Takes the oldest from its queue, and waits up to `within` for there to be one. Where messages found the
+    /// queue full, this fails once in their place.
+    pub fn receive(&self, within: Duration) -> Result<Option<Received>> {
+        let mut session = self.0.shared.lock();
+        let mut reply = session.ask(Command::Receive(self.0.target()))?;
+        if reply == Reply::Received(None) && !within.is_zero() {
+            let task =
+                session.begin(Command::Await { target: self.0.target(), limit: from_duration(within) })?;
+            session.wait_for(task)?;
+            reply = session.ask(Command::Receive(self.0.target()))?;
+        }
+        match reply {
+            Reply::Received(received) => Ok(received),
+            Reply::Overflow(lost) => Err(Failure::overflow(self.path(), lost).into()),
+            _ => Err(Failure::unexpected_reply().into()),
+        }
     }
 }

@@ -4,7 +4,7 @@ use avbus_icd::Nanos;
 
 use super::Station;
 use crate::Failure;
-use crate::equipment::{self, Host};
+use crate::equipment::Host;
 
 pub(crate) struct Rig {
     pub bench: Station,
@@ -17,10 +17,8 @@ impl Rig {
     pub fn take_in(&mut self, now: Nanos) -> Result<(), Failure> {
         if let Some((station, host)) = &mut self.stand_in {
             station.take_in(now)?;
-            host.step(now, &station.engine)?;
-            for (param, value, status) in host.settings.drain(..) {
-                station.engine.set(now, param, value.as_ref(), status).map_err(equipment::failure)?;
-            }
+            host.step(now, &mut station.engine)?;
+            host.pass_on(now, &mut station.engine)?;
         }
         self.bench.take_in(now)
     }

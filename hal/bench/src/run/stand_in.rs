@@ -25,12 +25,10 @@ struct StandIn {
 
 /// Lets `host` drive the outputs of `station`, which plays the SUT.
 pub(crate) fn host_on_thread(mut host: Host, station: &mut Station, hub: &Arc<Hub>) -> Result<()> {
-    let mirror = Engine::new(hub.config.clone())?;
+    let mut mirror = Engine::new(hub.config.clone())?;
     // Its first outputs are in the very first messages.
-    host.step(0, &mirror)?;
-    for (param, value, status) in host.settings.drain(..) {
-        station.engine.set(0, param, value.as_ref(), status).map_err(equipment::failure)?;
-    }
+    host.step(0, &mut mirror)?;
+    host.pass_on(0, &mut station.engine)?;
     let mut stand_in = StandIn { host, mirror, client: hub.join()?, now: 0 };
     let (tap, reader) = Tap::new(REACTION);
     station.set_stand_in((
@@ -61,7 +59,8 @@ impl StandIn {
             value,
             status: Some(status),
         };
-        let commands: Vec<_> = self.host.settings.drain(..).map(set).collect();
+        let commands: Vec<_> =
+            self.host.settings.drain(..).map(set).chain(self.host.sends.drain(..)).collect();
         if commands.is_empty() {
             return Ok(());
         }
@@ -74,6 +73,6 @@ impl StandIn {
     fn step(&mut self, time: Nanos) -> Result<(), Failure> {
         self.now = self.now.max(time);
         self.mirror.observe(self.now, self.now);
-        self.host.step(self.now, &self.mirror)
+        self.host.step(self.now, &mut self.mirror)
     }
 }

@@ -3,7 +3,7 @@
 use std::os::fd::BorrowedFd;
 
 use avbus_drivers::{Clock, Driver};
-use avbus_engine::{Command, Departure, Engine, Event, Owner, Plan, Traffic};
+use avbus_engine::{Command, Departure, Engine, Event, Owner, Plan, Reply, Traffic};
 use avbus_icd::{BusId, Lanes, Nanos};
 
 use super::Worker;
@@ -105,7 +105,12 @@ impl Station {
 
     /// Carries out a plan, and records the commands that it came from.
     pub fn execute(&mut self, now: Nanos, owner: Owner, plan: Plan, commands: Vec<Command>) -> Answer {
-        let replies = self.engine.execute(now, owner, plan)?;
+        let mut replies = self.engine.execute(now, owner, plan)?;
+        for reply in &mut replies {
+            if let Reply::Status(status) = reply {
+                self.drivers.iter().zip(&mut status.buses).for_each(|(driver, bus)| driver.report(bus));
+            }
+        }
         commands.into_iter().for_each(|command| self.taps.note(now, || Note::Command(command)));
         Ok(replies)
     }

@@ -11,7 +11,8 @@ use avbus_icd::file::{Problems, Source};
 use avbus_icd::{Icd, Nanos, Reason, Refusal, Schema, time};
 
 use super::bench_file::BenchFile;
-use super::ports::PortChoice;
+use super::ports::{PortChoice, choose};
+use crate::analysis::{Analysis, Setting, analyze};
 use crate::equipment::Maker;
 use crate::run::Stop;
 use crate::{Equipment, Result, Scenario, Timing, Wiring};
@@ -68,7 +69,11 @@ impl Default for Builder {
             stand_in: None,
             scenarios: Vec::new(),
             bus_types: vec![Arc::new(Afdx), Arc::new(Arinc429)],
-            transports: vec![Arc::new(Ethernet), Arc::new(Bridge::default())],
+            transports: vec![
+                Arc::new(Ethernet::Raw),
+                Arc::new(Ethernet::Libpcap),
+                Arc::new(Bridge::default()),
+            ],
         }
     }
 }
@@ -188,7 +193,25 @@ impl Builder {
 
     /// Reads and checks the bench file and the ICDs, and opens nothing else.
     pub fn load_icd(mut self) -> Result<Icd> {
-        Ok(self.load()?.0)
+        // A bench file's ports say which buses are shared, but need not suit an ICD that replaces its own.
+        let replaced = !self.icds.is_empty();
+        let (icd, file) = self.load()?;
+        Ok(choose(icd, [if replaced { &[] } else { &file.ports }, &self.ports], &self.schemas())?.0)
+    }
+
+    /// Finds what is wrong in a capture file: by the standards and, if one was named, by the ICD. Where several buses
+    /// could fit an interface, a [`port`](Builder::port) `capture:IFA,IFB` says which.
+    pub fn analyze(mut self, capture: impl AsRef<Path>) -> Result<Analysis> {
+        let icd = (!self.icds.is_empty() || self.bench_file.is_some()).then(|| self.load()).transpose()?;
+        let ports = self.ports.iter().map(|port| (&*port.bus, &*port.spec)).collect();
+        Ok(analyze(
+            capture.as_ref(),
+            Setting { icd: icd.map(|(icd, _)| icd), bus_types: &self.bus_types, ports },
+        )?)
+    }
+
+    pub(super) fn schemas(&self) -> Vec<&dyn Schema> {
+        self.bus_types.iter().map(|bus_type| &**bus_type as &dyn Schema).collect()
     }
 
     pub(super) fn load(&mut self) -> Result<(Icd, BenchFile)> {
@@ -209,8 +232,7 @@ impl Builder {
                     .map_or_else(|more| problems.extend(more.0), |source| sources.push(source)),
             }
         }
-        let schemas: Vec<_> = self.bus_types.iter().map(|bus_type| &**bus_type as &dyn Schema).collect();
-        let icd = Icd::load(&sources, &schemas).map_err(|more| problems.extend(more.0));
+        let icd = Icd::load(&sources, &self.schemas()).map_err(|more| problems.extend(more.0));
         match icd {
             Ok(icd) if problems.is_empty() => Ok((icd, file)),
             _ => Err(Problems(problems).into()),

@@ -7,7 +7,7 @@ use avbus_drivers::{Clock, Driver, VirtualPort};
 use avbus_engine::{BusSetup, Command, Config, Engine, Owner, Plan, Role};
 use avbus_icd::{Lanes, Reason, Refusal};
 
-use super::ports::{Context, Port, PortKind};
+use super::ports::{Context, Port, PortKind, choose};
 use super::{Builder, SutControl, real_is_demanded, refuse_unless_real};
 use crate::connection::{Connection, Mode};
 use crate::control::{Listener, Server};
@@ -22,10 +22,11 @@ impl Builder {
     /// the SUT to be `ready`.
     pub fn start(mut self) -> Result<Bench> {
         let (icd, file) = self.load()?;
+        let (icd, chosen) = choose(icd, [&file.ports, &self.ports], &self.schemas())?;
         let icd = Arc::new(icd);
         let context =
             Context { icd: &icd, role: self.role, bus_types: &self.bus_types, transports: &self.transports };
-        let ports = context.assign([&file.ports, &self.ports])?;
+        let ports = context.assign(&chosen)?;
         let real_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Real(..)));
         self.check_roles(&ports, real_ports)?;
         // A second bench on the same socket must be refused before it touches a port or a recording.
@@ -36,12 +37,15 @@ impl Builder {
         for (Port { spec, bus_type, kind }, (_, bus)) in ports.into_iter().zip(icd.buses()) {
             let driver = match kind {
                 PortKind::Real(transport, request) => transport.open(&request, clock.clone())?,
-                PortKind::Off | PortKind::Virtual => {
+                PortKind::Off | PortKind::Virtual(_) => {
                     let mut port = VirtualPort::unconnected(Lanes::first(if matches!(kind, PortKind::Off) {
                         0
                     } else {
                         bus.lanes.len()
                     }));
+                    if let PortKind::Virtual(Some(switch)) = kind {
+                        port.filter(switch);
+                    }
                     if self.stand_in.is_some() && !real_ports {
                         far_ends.push(Box::new(port.connect()));
                     }
@@ -87,7 +91,7 @@ impl Builder {
 
     fn check_roles(&self, ports: &[Port<'_>], real_ports: bool) -> Result<(), Refusal> {
         if self.demands_real() {
-            let virtual_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Virtual));
+            let virtual_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Virtual(_)));
             refuse_unless_real(real_ports && !virtual_ports && self.stand_in.is_none())?;
         }
         if self.stand_in.is_some() && self.role != if real_ports { Role::Sut } else { Role::Tester } {

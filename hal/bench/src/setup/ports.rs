@@ -1,12 +1,12 @@
 //! Giving each bus its port. All are checked before any is opened.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use avbus_drivers::{PortRequest, Transport};
-use avbus_engine::{BusType, Role};
+use avbus_engine::{BusType, Filter, Policing, Role, Side};
 use avbus_icd::file::{Problem, Problems};
-use avbus_icd::{BusId, Element, Icd, Kind, Reason, Refusal, suggest};
+use avbus_icd::{BusId, Direction, Element, Icd, Kind, Reason, Refusal, Schema, suggest};
 
 use crate::{Error, Result};
 
@@ -18,6 +18,14 @@ pub(super) struct PortChoice {
 }
 
 impl PortChoice {
+    /// What buses that share it have in common, unless each such port is one by itself.
+    fn medium(&self) -> Option<String> {
+        let (scheme, address) = self.spec.trim().split_once(':')?;
+        let scheme = scheme.to_lowercase();
+        let named = if scheme == "switch" { address.contains(':') } else { !address.is_empty() };
+        named.then(|| format!("{scheme}:{}", address.replace(", ", ",")))
+    }
+
     fn blame(&self, refusal: Refusal) -> Error {
         match &self.place {
             Some(place) => Problems(vec![place.with(refusal)]).into(),
@@ -26,9 +34,58 @@ impl PortChoice {
     }
 }
 
+type Chosen<'a> = HashMap<BusId, &'a PortChoice>;
+
+/// Gives buses their ports, and makes one of those that several SUTs have on the same port.
+/// The choices of a later layer override those of an earlier one.
+pub(super) fn choose<'a>(
+    icd: Icd,
+    layers: [&'a [PortChoice]; 2],
+    schemas: &[&dyn Schema],
+) -> Result<(Icd, Chosen<'a>)> {
+    let mut chosen = BTreeMap::new();
+    for layer in layers {
+        chosen.extend(by_bus(&icd, layer)?);
+    }
+    let (mut media, mut seen) = (HashMap::new(), HashSet::new());
+    for (&bus, choice) in &chosen {
+        // Two buses of one SUT are left apart, to be refused as a slip.
+        let medium =
+            choice.medium().filter(|medium| seen.insert((icd.parent(Element::Bus(bus)), medium.clone())));
+        media.extend(medium.map(|medium| (bus, medium)));
+    }
+    let paths: Vec<_> =
+        chosen.into_iter().map(|(bus, choice)| (icd.path(Element::Bus(bus)), choice)).collect();
+    let icd = icd.share(|bus| media.get(&bus), schemas)?;
+    let joined = |(path, choice): (String, _)| match icd.resolve(&path, &[Kind::Bus]) {
+        Ok(Element::Bus(bus)) => Some((bus, choice)),
+        _ => None,
+    };
+    let chosen = paths.into_iter().filter_map(joined).collect();
+    Ok((icd, chosen))
+}
+
+fn by_bus<'a>(icd: &Icd, layer: &'a [PortChoice]) -> Result<Chosen<'a>> {
+    let mut chosen = HashMap::new();
+    for choice in layer {
+        for element in
+            icd.glob(choice.bus.trim(), &[Kind::Bus], |_| true).map_err(|refusal| choice.blame(refusal))?
+        {
+            let Element::Bus(bus) = element else { continue };
+            if let Some(other) = chosen.insert(bus, choice).filter(|other| other.spec != choice.spec) {
+                let message =
+                    format!("{} has two ports, {} and {}", icd.path(element), other.spec, choice.spec);
+                return Err(choice.blame(Refusal::new(Reason::Conflict, message)));
+            }
+        }
+    }
+    Ok(chosen)
+}
+
 pub(super) enum PortKind<'a> {
     Off,
-    Virtual,
+    /// With what a switch does to the traffic that the bench sends, and to the rest.
+    Virtual(Option<[Box<dyn Filter>; 2]>),
     Real(&'a dyn Transport, PortRequest<'a>),
 }
 
@@ -47,12 +104,8 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// One port for each bus. The choices of a later layer override those of an earlier one.
-    pub fn assign(&self, layers: [&'a [PortChoice]; 2]) -> Result<Vec<Port<'a>>> {
-        let mut chosen = HashMap::new();
-        for layer in layers {
-            chosen.extend(self.by_bus(layer)?);
-        }
+    /// One port for each bus.
+    pub fn assign(&self, chosen: &Chosen<'a>) -> Result<Vec<Port<'a>>> {
         let mut taken = HashMap::new();
         let mut ports = Vec::new();
         for (id, bus) in self.icd.buses() {
@@ -63,7 +116,7 @@ impl<'a> Context<'a> {
                 })?
                 .clone();
             ports.push(match chosen.get(&id) {
-                None => Port { spec: "virtual", bus_type, kind: PortKind::Virtual },
+                None => Port { spec: "virtual", bus_type, kind: PortKind::Virtual(None) },
                 Some(choice) => {
                     let kind = self
                         .parse(id, &choice.spec, &*bus_type, &mut taken)
@@ -87,27 +140,32 @@ impl<'a> Context<'a> {
         Ok(ports)
     }
 
-    fn by_bus(&self, layer: &'a [PortChoice]) -> Result<HashMap<BusId, &'a PortChoice>> {
-        let mut chosen = HashMap::new();
-        for choice in layer {
-            for element in self
-                .icd
-                .glob(choice.bus.trim(), &[Kind::Bus], |_| true)
-                .map_err(|refusal| choice.blame(refusal))?
-            {
-                let Element::Bus(bus) = element else { continue };
-                if let Some(other) = chosen.insert(bus, choice).filter(|other| other.spec != choice.spec) {
-                    let message = format!(
-                        "{} has two ports, {} and {}",
-                        self.icd.path(element),
-                        other.spec,
-                        choice.spec
-                    );
-                    return Err(choice.blame(Refusal::new(Reason::Conflict, message)));
-                }
+    fn switch(
+        &self,
+        id: BusId,
+        policing: &str,
+        bus_type: &dyn BusType,
+    ) -> Result<[Box<dyn Filter>; 2], Refusal> {
+        let policing = match &*policing.to_lowercase() {
+            "" | "frames" => Policing::Frames,
+            "bytes" => Policing::Bytes,
+            _ => {
+                let refusal = Refusal::new(Reason::Syntax, format!("a switch cannot police by `{policing}`"));
+                return Err(
+                    refusal.hint("write switch:frames or switch:bytes, and then :NAME if SUTs share it")
+                );
             }
-        }
-        Ok(chosen)
+        };
+        let (bus, mut ways) = (&self.icd[id], [Direction::ToSut, Direction::FromSut]);
+        ways.sort_by_key(|&way| self.role.side(way) == Side::Rx);
+        let [sent, received] = ways.map(|way| bus_type.switch(bus, way, policing));
+        let none = || {
+            Refusal::new(
+                Reason::Unsupported,
+                format!("{} is an {} bus, which has no switch", bus.name, bus.type_name),
+            )
+        };
+        sent.zip(received).map(Into::into).ok_or_else(none)
     }
 
     /// `taken` holds the interfaces and devices that earlier buses use.
@@ -121,13 +179,21 @@ impl<'a> Context<'a> {
         let (scheme, address) = spec.trim().split_once(':').unwrap_or((spec.trim(), ""));
         let (kind, needs) = match (&*scheme.to_lowercase(), address) {
             ("off", "") => (PortKind::Off, Vec::new()),
-            ("virtual", "") => (PortKind::Virtual, Vec::new()),
-            ("virtual", name) => (PortKind::Virtual, vec![format!("virtual:{name}")]),
+            ("virtual", "") => (PortKind::Virtual(None), Vec::new()),
+            ("virtual", name) => (PortKind::Virtual(None), vec![format!("virtual:{name}")]),
+            ("switch", address) => {
+                let (policing, name) = address.split_once(':').unwrap_or((address, ""));
+                let needs = (!name.is_empty()).then(|| format!("virtual:{name}"));
+                (PortKind::Virtual(Some(self.switch(id, policing, bus_type)?)), Vec::from_iter(needs))
+            }
             (scheme, _) => {
                 let Some(transport) = self.transports.iter().find(|transport| transport.scheme() == scheme)
                 else {
-                    let known =
-                        self.transports.iter().map(|transport| transport.scheme()).chain(["virtual", "off"]);
+                    let known = self
+                        .transports
+                        .iter()
+                        .map(|transport| transport.scheme())
+                        .chain(["virtual", "switch", "off"]);
                     return Err(Refusal::new(
                         Reason::Unknown,
                         format!("`{spec}` is no kind of port that this avbus has"),
@@ -148,7 +214,7 @@ impl<'a> Context<'a> {
             if let Some(other) = taken.insert(need.clone(), id) {
                 let message = format!("{need} is already a port of {}", self.icd.path(Element::Bus(other)));
                 return Err(Refusal::new(Reason::Conflict, message)
-                    .hint("each bus, and each of its networks, needs its own"));
+                    .hint("each bus and network needs its own; buses of several SUTs can share a whole port, written alike"));
             }
         }
         Ok(kind)

@@ -2,7 +2,7 @@
 
 mod inject;
 
-use std::{ffi::OsString, fs::File, io::Read, path::Path, path::PathBuf};
+use std::{ffi::OsString, fs::File, io::Read, net::SocketAddrV4, path::Path, path::PathBuf};
 
 use avbus_engine::{CheckSpec, Command, Faults, Target, Waveform, Window};
 use avbus_icd::{Nanos, Reason, Refusal, Status, Value, time};
@@ -43,6 +43,9 @@ pub enum Verb {
         /// A file that holds the payload
         #[arg(long)]
         file: Option<PathBuf>,
+        /// Where it goes, from a SAP port
+        #[arg(long, value_name = "IP:PORT")]
+        to: Option<SocketAddrV4>,
     },
     /// Make parameters follow a waveform
     #[command(
@@ -81,7 +84,7 @@ pub enum Verb {
     /// Check that a condition becomes true, or stays true
     #[command(group = ArgGroup::new("window").required(true))]
     Expect {
-        /// An expression, such as 'ENG_FIRE and N1 < 20'
+        /// An expression, such as 'ENG_FIRE and N1 < 20', or 'no protocol violations'
         #[arg(required = true, value_name = "EXPR")]
         words: Vec<String>,
         /// It becomes true within this time
@@ -94,8 +97,17 @@ pub enum Verb {
         #[arg(long = "for", value_name = "D", value_parser = duration, group = "window")]
         duration: Option<Nanos>,
     },
-    /// Show the counters, and why traffic matched nothing in the ICD
-    Status,
+    /// Show the counters, protocol violations, and why traffic matched nothing in the ICD
+    Status {
+        /// Show the counters of each link and network instead
+        #[arg(long)]
+        links: bool,
+    },
+    /// Reset this bench's end of links: it sends from number 0, and takes any number next
+    Restart {
+        /// A SUT, bus or link, or a glob
+        path: String,
+    },
     /// Let a bench that was started with --hold begin to send
     Start,
 }
@@ -186,9 +198,9 @@ impl Verb {
                 value: value.as_deref().map(|value| Value::Text(unshielded(value).into())),
                 status: *status,
             },
-            Self::Send { message, hex, file } => {
+            Self::Send { message, hex, file, to } => {
                 let from_file = file.as_ref().map(|file| read_payload(&folder.join(file))).transpose()?;
-                Command::Send { target: target(message), hex: from_file.or(hex.clone()) }
+                Command::Send { target: target(message), hex: from_file.or(hex.clone()), to: *to }
             }
             Self::Stimulate { path, shape, wait } => {
                 let waveform = match *shape {
@@ -210,7 +222,14 @@ impl Verb {
                     window: duration.map_or_else(within, Window::For),
                 })
             }
-            Self::Status => Command::Status,
+            Self::Status { links } => {
+                if *links {
+                    Command::Links
+                } else {
+                    Command::Status
+                }
+            }
+            Self::Restart { path } => Command::Restart(target(path)),
             Self::Start => Command::Start,
         })
     }

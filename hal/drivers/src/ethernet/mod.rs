@@ -1,5 +1,7 @@
-//! The `eth:` port: raw Ethernet on Linux, one interface for each network.
+//! The `eth:` and `pcap:` ports: raw Ethernet on Linux, one interface for each network.
 
+#[cfg(feature = "libpcap")]
+mod libpcap;
 mod socket;
 
 use std::os::fd::{AsFd, BorrowedFd};
@@ -20,9 +22,36 @@ const READ_BUDGET: usize = 8 * BATCH;
 /// How often a port that sends looks whether its cables are still in.
 const CARRIER_INTERVAL: Nanos = 10 * time::MILLISECOND;
 
-/// Opens `eth:IFA,IFB` and `eth:IFA`.
-#[derive(Clone, Copy, Debug)]
-pub struct Ethernet;
+/// Opens `SCHEME:IFA,IFB` and `SCHEME:IFA`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ethernet {
+    /// `eth:`, on a packet socket.
+    Raw,
+    /// `pcap:`, through libpcap. It needs the feature `libpcap`.
+    Libpcap,
+}
+
+/// One open interface. No method blocks.
+trait Socket: AsFd + Send + Sized + 'static {
+    /// Opens a socket on one interface. The kernel never shows a socket the frames that it sent itself;
+    /// `hear_outgoing` is about those that other programs send there.
+    fn open(interface: &str, hear_outgoing: bool) -> io::Result<Self>;
+
+    /// Sends up to [`BATCH`] frames, and returns how many the kernel had no room for.
+    fn send_batch<'a>(&mut self, frames: impl Iterator<Item = &'a [u8]>) -> io::Result<u64>;
+
+    /// Reads up to [`BATCH`] frames in place of the last batch, and returns how many.
+    fn read_batch(&mut self) -> io::Result<usize>;
+
+    /// A frame of the last batch, with the date at which the kernel got it.
+    fn frame(&self, index: usize) -> Option<(Duration, &[u8])>;
+
+    /// Whether the interface has a link. Without one the kernel takes frames and throws them away without a word.
+    fn has_carrier(&self) -> io::Result<bool>;
+
+    /// How many frames found the queue full since the last call.
+    fn take_drop_count(&mut self) -> io::Result<u64>;
+}
 
 fn interface_names(address: &str) -> impl Iterator<Item = &str> {
     address.split(',').map(str::trim)
@@ -30,10 +59,14 @@ fn interface_names(address: &str) -> impl Iterator<Item = &str> {
 
 impl Transport for Ethernet {
     fn scheme(&self) -> &'static str {
-        "eth"
+        if *self == Self::Raw { "eth" } else { "pcap" }
     }
 
     fn check(&self, request: &PortRequest<'_>) -> Result<Vec<String>, Refusal> {
+        if *self == Self::Libpcap && !cfg!(feature = "libpcap") {
+            return Err(Refusal::new(Reason::Unsupported, "this avbus was built without libpcap")
+                .hint("use `eth:`, or install libpcap-dev and build with `--features libpcap`"));
+        }
         if request.link_type != LINK_TYPE_ETHERNET {
             let message = format!(
                 "{} is an {} bus, which Ethernet does not carry",
@@ -43,9 +76,10 @@ impl Transport for Ethernet {
         }
         let names: Vec<_> = interface_names(request.address).map(String::from).collect();
         if names.len() > request.bus.lanes.len() || names.iter().any(String::is_empty) {
-            let message = format!("`eth:{}` does not name one or two interfaces", request.address);
+            let message =
+                format!("`{}:{}` does not name one or two interfaces", self.scheme(), request.address);
             return Err(Refusal::new(Reason::Syntax, message)
-                .hint("write eth:IFA,IFB, or eth:IFA for network A alone"));
+                .hint(format!("write {0}:IFA,IFB, or {0}:IFA for network A alone", self.scheme())));
         }
         Ok(names)
     }
@@ -54,14 +88,11 @@ impl Transport for Ethernet {
         if clock.is_emulated() {
             return Err(Refusal::new(Reason::Conflict, "a network cannot follow an emulator's clock").into());
         }
-        // What this machine sends is no sign of life from the SUT. A monitor wants to see it all the same.
-        let hear_outgoing = request.role == Role::Monitor;
-        let open = |name: &str| match PacketSocket::open(name, hear_outgoing) {
-            Ok(socket) => Ok(Interface { name: name.into(), socket, next: 0, drained: false }),
-            Err(error) => Err(explain(name, error)),
-        };
-        let interfaces = interface_names(request.address).map(open).collect::<Result<_, _>>()?;
-        Ok(Box::new(Port { bus: request.id, interfaces, epoch: clock.epoch(), clock, next_carrier_check: 0 }))
+        match self {
+            #[cfg(feature = "libpcap")]
+            Self::Libpcap => Port::<libpcap::PcapSocket>::open(request, clock),
+            _ => Port::<PacketSocket>::open(request, clock),
+        }
     }
 }
 
@@ -84,16 +115,16 @@ fn explain(interface: &str, cause: io::Error) -> DriverError {
     }
 }
 
-struct Interface {
+struct Interface<S> {
     name: String,
-    socket: PacketSocket,
+    socket: S,
     /// The first frame of the socket's batch that has not been delivered.
     next: usize,
     /// Whether the socket was found empty during this call of `receive`.
     drained: bool,
 }
 
-impl Interface {
+impl<S: Socket> Interface<S> {
     /// Reads another batch if the last is used up, and returns how many frames the kernel has dropped.
     fn refill(&mut self) -> io::Result<u64> {
         if self.drained || self.socket.frame(self.next).is_some() {
@@ -106,15 +137,26 @@ impl Interface {
     }
 }
 
-struct Port {
+struct Port<S> {
     bus: BusId,
-    interfaces: Vec<Interface>,
+    interfaces: Vec<Interface<S>>,
     clock: Clock,
     epoch: Duration,
     next_carrier_check: Nanos,
 }
 
-impl Port {
+impl<S: Socket> Port<S> {
+    fn open(request: &PortRequest<'_>, clock: Clock) -> Result<Box<dyn Driver>, DriverError> {
+        // What this machine sends is no sign of life from the SUT. A monitor wants to see it all the same.
+        let hear_outgoing = request.role == Role::Monitor;
+        let open = |name: &str| match S::open(name, hear_outgoing) {
+            Ok(socket) => Ok(Interface { name: name.into(), socket, next: 0, drained: false }),
+            Err(error) => Err(explain(name, error)),
+        };
+        let interfaces = interface_names(request.address).map(open).collect::<Result<_, _>>()?;
+        Ok(Box::new(Self { bus: request.id, interfaces, epoch: clock.epoch(), clock, next_carrier_check: 0 }))
+    }
+
     /// The earliest frame that was read and not delivered.
     fn first(&self) -> Option<Packet<'_>> {
         let firsts = self.interfaces.iter().enumerate().filter_map(|(lane, interface)| {
@@ -126,7 +168,7 @@ impl Port {
     }
 }
 
-impl Driver for Port {
+impl<S: Socket> Driver for Port<S> {
     fn traits(&self) -> PortTraits {
         PortTraits {
             lanes: Lanes::first(self.interfaces.len()),
@@ -140,7 +182,7 @@ impl Driver for Port {
         let mut dropped = [0; Lanes::MAX];
         // The networks take turns, so that the two copies of a frame leave close together.
         for start in (0..traffic.len()).step_by(BATCH) {
-            for (lane, interface) in self.interfaces.iter().enumerate() {
+            for (lane, interface) in self.interfaces.iter_mut().enumerate() {
                 let packets = (start..start + BATCH).map_while(|index| traffic.get(index));
                 let frames = packets.filter(|packet| packet.lane == lane).map(|packet| packet.bytes);
                 dropped[lane] +=

@@ -4,6 +4,7 @@
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::{io, mem, ptr, time::Duration};
 
+use super::Socket;
 use libc::{c_int, iovec, mmsghdr, socklen_t};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketFlags, SocketType, netdevice, socket_with, sockopt};
@@ -50,10 +51,31 @@ fn checked(result: c_int) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
 }
 
+/// Whether the interface of this name has a link.
+pub(super) fn has_carrier(socket: BorrowedFd<'_>, name: &str) -> io::Result<bool> {
+    let mut request = zeroed::<libc::ifreq>();
+    request.ifr_name.iter_mut().zip(name.as_bytes()).for_each(|(place, &byte)| *place = byte as _);
+    // SAFETY: `request` outlives the call, which fills in the member of the union that is then read.
+    let flags = unsafe {
+        checked(libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFFLAGS as _, &raw mut request))?;
+        request.ifr_ifru.ifru_flags
+    };
+    Ok(c_int::from(flags) & libc::IFF_RUNNING != 0)
+}
+
 impl PacketSocket {
-    /// Opens a socket on one interface. The kernel never shows a socket the frames that it sent itself;
-    /// `hear_outgoing` is about those that other programs send there.
-    pub fn open(interface: &str, hear_outgoing: bool) -> io::Result<Self> {
+    fn set<T: Copy>(&self, level: c_int, option: c_int, value: T) -> io::Result<()> {
+        let length = size_of::<T>() as socklen_t;
+        // SAFETY: the pointer and the length are those of `value`, which outlives the call.
+        checked(unsafe {
+            libc::setsockopt(self.fd.as_raw_fd(), level, option, (&raw const value).cast(), length)
+        })
+        .map(drop)
+    }
+}
+
+impl Socket for PacketSocket {
+    fn open(interface: &str, hear_outgoing: bool) -> io::Result<Self> {
         // With no protocol it hears nothing, from any interface, until it is bound.
         let fd = socket_with(
             AddressFamily::PACKET,
@@ -97,17 +119,7 @@ impl PacketSocket {
         Ok(socket)
     }
 
-    fn set<T: Copy>(&self, level: c_int, option: c_int, value: T) -> io::Result<()> {
-        let length = size_of::<T>() as socklen_t;
-        // SAFETY: the pointer and the length are those of `value`, which outlives the call.
-        checked(unsafe {
-            libc::setsockopt(self.fd.as_raw_fd(), level, option, (&raw const value).cast(), length)
-        })
-        .map(drop)
-    }
-
-    /// Sends up to [`BATCH`] frames, and returns how many the kernel had no room for.
-    pub fn send_batch<'a>(&self, frames: impl Iterator<Item = &'a [u8]>) -> io::Result<u64> {
+    fn send_batch<'a>(&mut self, frames: impl Iterator<Item = &'a [u8]>) -> io::Result<u64> {
         let (mut pieces, mut headers) = ([zeroed::<iovec>(); BATCH], [zeroed::<mmsghdr>(); BATCH]);
         let mut count = 0;
         for ((piece, header), frame) in pieces.iter_mut().zip(&mut headers).zip(frames) {
@@ -133,8 +145,7 @@ impl PacketSocket {
         Ok(dropped)
     }
 
-    /// Reads up to [`BATCH`] frames in place of the last batch, and returns how many.
-    pub fn read_batch(&mut self) -> io::Result<usize> {
+    fn read_batch(&mut self) -> io::Result<usize> {
         let (mut pieces, mut headers) = ([zeroed::<iovec>(); BATCH], [zeroed::<mmsghdr>(); BATCH]);
         let mut stamps = [zeroed::<Stamp>(); BATCH];
         let places = self.room.chunks_exact_mut(FRAME_ROOM).zip(&mut stamps);
@@ -162,26 +173,15 @@ impl PacketSocket {
         Ok(count)
     }
 
-    /// A frame of the last batch, with the date at which the kernel got it.
-    pub fn frame(&self, index: usize) -> Option<(Duration, &[u8])> {
+    fn frame(&self, index: usize) -> Option<(Duration, &[u8])> {
         self.frames.get(index).map(|&(date, length)| (date, &self.room[index * FRAME_ROOM..][..length]))
     }
 
-    /// Whether the interface has a link. Without one the kernel takes frames and throws them away without a word.
-    pub fn has_carrier(&self) -> io::Result<bool> {
-        let name = netdevice::index_to_name_inlined(&self.fd, self.index)?;
-        let mut request = zeroed::<libc::ifreq>();
-        request.ifr_name.iter_mut().zip(name.as_bytes()).for_each(|(place, &byte)| *place = byte as _);
-        // SAFETY: `request` outlives the call, which fills in the member of the union that is then read.
-        let flags = unsafe {
-            checked(libc::ioctl(self.fd.as_raw_fd(), libc::SIOCGIFFLAGS as _, &raw mut request))?;
-            request.ifr_ifru.ifru_flags
-        };
-        Ok(c_int::from(flags) & libc::IFF_RUNNING != 0)
+    fn has_carrier(&self) -> io::Result<bool> {
+        has_carrier(self.as_fd(), netdevice::index_to_name_inlined(&self.fd, self.index)?.as_str())
     }
 
-    /// How many frames found the queue full since the last call.
-    pub fn take_drop_count(&self) -> io::Result<u64> {
+    fn take_drop_count(&mut self) -> io::Result<u64> {
         let mut counts = zeroed::<libc::tpacket_stats>();
         let mut length = size_of_val(&counts) as socklen_t;
         // SAFETY: the pointer and the length are those of `counts`, which outlives the call.

@@ -1,12 +1,18 @@
 //! One AFDX end system, on networks A and B.
 
+use avbus_afdx::{Counters, Policing};
 use avbus_icd::schema::afdx::Afdx;
-use avbus_icd::{Bus, Nanos, Refusal};
+use avbus_icd::{Bus, Direction, Lanes, Nanos, Refusal};
 
+use super::afdx_analyser::AfdxAnalyser;
 use super::afdx_receive::Receiver;
+use super::afdx_switch::Switches;
 use super::afdx_transmit::Transmitter;
 use super::{LINK_TYPE_ETHERNET, detail};
-use crate::{BusType, Description, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Wire};
+use crate::analysis::{Analyser, Scope};
+use crate::{
+    BusType, Description, Filter, LinkLane, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Wire,
+};
 
 impl BusType for Afdx {
     fn protocol(&self, bus: &Bus, role: Role) -> Result<Box<dyn Protocol>, Refusal> {
@@ -15,6 +21,14 @@ impl BusType for Afdx {
             transmitter: Transmitter::new(bus, afdx, role)?,
             receiver: Receiver::new(bus, afdx, role),
         }))
+    }
+
+    fn analyser(&self, bus: Option<&Bus>, scope: &Scope) -> Option<Box<dyn Analyser>> {
+        Some(Box::new(AfdxAnalyser::new(bus.and_then(|bus| Some((bus, detail(bus).ok()?))), scope)))
+    }
+
+    fn switch(&self, bus: &Bus, direction: Direction, policing: Policing) -> Option<Box<dyn Filter>> {
+        Some(Box::new(Switches::new(detail(bus).ok()?, direction, policing)))
     }
 
     fn link_type(&self) -> u16 {
@@ -46,6 +60,19 @@ impl Protocol for EndSystem {
 
     fn left_by(&mut self, time: Nanos) -> bool {
         self.transmitter.left_by(time)
+    }
+
+    fn restart(&mut self, link: usize) {
+        self.transmitter.restart(link);
+        self.receiver.links[link].reset();
+    }
+
+    fn link_counters(&self, link: usize) -> [LinkLane; Lanes::MAX] {
+        std::array::from_fn(|lane| {
+            let Counters { frames: received, out_of_sequence, copies } =
+                self.receiver.links[link].counters()[lane];
+            LinkLane { sent: self.transmitter.sent[link][lane], received, out_of_sequence, copies }
+        })
     }
 
     fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a> {

@@ -1,12 +1,12 @@
 //! Matching AFDX addresses against the ICD, and naming the field that differs.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddrV4};
 
-use avbus_afdx::{Datagram, Frame, FrameError, Header, size};
+use avbus_afdx::{Datagram, DatagramError, Frame, FrameError, Header, Service, Transport, size};
 use avbus_icd::schema::afdx::{AfdxBus, Vl};
 use avbus_icd::{Bus, Value};
 
-use crate::{Description, Mismatch, Reception};
+use crate::{Description, Mismatch, Peer, Reception};
 
 const IPV4: u64 = 0x0800;
 
@@ -59,41 +59,49 @@ impl Directory {
         Ok((place, self.bus.vls[place]))
     }
 
-    fn message(&self, vl: usize, address: Ipv4Addr, udp: u16) -> Result<usize, Mismatch> {
-        let mut same_port = self.carried[vl]
-            .iter()
-            .copied()
-            .filter(|&message| self.bus.ports[message].destination_port == udp);
+    fn message(&self, vl: usize, address: Ipv4Addr, service: Service) -> Result<usize, Mismatch> {
+        let ports = &self.bus.ports;
+        let mut same_port =
+            self.carried[vl].iter().copied().filter(|&message| ports[message].service() == service);
         let nearest = same_port.clone().next();
-        same_port.find(|&message| self.bus.ports[message].destination == address).ok_or(match nearest {
-            Some(near) => Mismatch { field: "destination_ip", near, found: address.to_bits().into() },
-            None => Mismatch { field: "udp", near: vl, found: udp.into() },
+        // An echo reply goes to whoever asked.
+        let reaches =
+            |&message: &usize| ports[message].destination == address || service == Service::EchoReply;
+        same_port.find(reaches).ok_or(match (nearest, service) {
+            (Some(near), _) => Mismatch { field: "destination_ip", near, found: address.to_bits().into() },
+            (None, Service::Udp(port)) => Mismatch { field: "udp", near: vl, found: port.into() },
+            (None, _) => Mismatch { field: "protocol", near: vl, found: Header::ICMP.into() },
         })
     }
 
     /// Finds the message in the IP data of a whole datagram.
     pub fn deliver<'a>(&self, vl: usize, header: &Header, data: &'a [u8]) -> Reception<'a> {
-        if header.protocol != Header::UDP {
-            return Reception::Unmatched(Mismatch {
-                field: "protocol",
-                near: vl,
-                found: header.protocol.into(),
-            });
-        }
-        let Some(Datagram { destination_port, payload, .. }) = Datagram::parse(data) else {
-            return Reception::Discarded("bad UDP length");
+        let Datagram { transport, payload } = match Datagram::parse(header.protocol, data) {
+            Ok(datagram) => datagram,
+            Err(DatagramError::Protocol) => {
+                return Reception::Unmatched(Mismatch {
+                    field: "protocol",
+                    near: vl,
+                    found: header.protocol.into(),
+                });
+            }
+            Err(error) => return Reception::Discarded(error.reason()),
         };
-        let index = match self.message(vl, header.destination, destination_port) {
+        let index = match self.message(vl, header.destination, transport.service()) {
             Ok(index) => index,
             Err(mismatch) => return Reception::Unmatched(mismatch),
         };
+        let (port, sequence) = match transport {
+            Transport::Udp { source, .. } => (source, 0),
+            Transport::Echo { id, sequence, .. } => (id, sequence),
+        };
+        let from = Some(Peer { address: SocketAddrV4::new(header.source, port), sequence });
+        let delivered = |payload| Reception::Delivered { message: index, payload, from };
         // Another size means another layout, whose values would be misread. Some senders count the padding, though.
         let Expected { size, variable, .. } = self.messages[index];
         match payload.len() {
-            length if length == size || variable && length < size => Reception::Delivered(index, payload),
-            size::PADDED_MESSAGE if size < size::PADDED_MESSAGE => {
-                Reception::Delivered(index, &payload[..size])
-            }
+            length if length == size || variable && length < size => delivered(payload),
+            size::PADDED_MESSAGE if size < size::PADDED_MESSAGE => delivered(&payload[..size]),
             length => Reception::Unmatched(Mismatch { field: "size", near: index, found: length as u64 }),
         }
     }
@@ -121,7 +129,9 @@ impl Directory {
                 vl(),
                 ["A", "B"][found as usize]
             ),
-            "protocol" => format!("VL {} carried IP protocol {found}, not UDP", vl()),
+            "protocol" => {
+                format!("VL {} carried IP protocol {found}, for which the ICD has no message", vl())
+            }
             "udp" => {
                 let ports: Vec<_> = self.carried[near]
                     .iter()
@@ -161,8 +171,12 @@ impl Directory {
                 };
             }
         };
-        let datagram =
-            Datagram::start(data).filter(|_| header.protocol == Header::UDP && header.fragment_offset == 0);
+        let datagram = Datagram::start(header.protocol, data).ok().filter(|_| header.fragment_offset == 0);
+        let transport = datagram.map(|datagram| datagram.transport);
+        let ports = match transport {
+            Some(Transport::Udp { source, destination }) => [Some(source), Some(destination)],
+            _ => [None; 2],
+        };
         let endpoint = |address: Ipv4Addr, port: Option<u16>| {
             Value::Text(port.map_or(address.to_string(), |port| format!("{address}:{port}")))
         };
@@ -170,15 +184,18 @@ impl Directory {
             ("vl", number(header.vl.into())),
             ("sn", number(sequence_number.0.into())),
             length,
-            ("from", endpoint(header.source, datagram.map(|udp| udp.source_port))),
-            ("to", endpoint(header.destination, datagram.map(|udp| udp.destination_port))),
+            ("from", endpoint(header.source, ports[0])),
+            ("to", endpoint(header.destination, ports[1])),
         ];
-        if header.more_fragments || header.fragment_offset > 0 {
+        if let Some(Transport::Echo { reply, .. }) = transport {
+            fields.push(("echo", Value::Text(if reply { "reply" } else { "request" }.into())));
+        }
+        if header.is_fragment() {
             fields.push(("fragment", number(header.fragment_offset.into())));
         }
-        let message = datagram
+        let message = transport
             .zip(self.vl(&header).ok())
-            .and_then(|(udp, (vl, _))| self.message(vl, header.destination, udp.destination_port).ok());
+            .and_then(|(transport, (vl, _))| self.message(vl, header.destination, transport.service()).ok());
         Description { message, fields }
     }
 }

@@ -1,37 +1,22 @@
-//! The receiving half of an end system: integrity, redundancy, reassembly, and finding the message.
+//! The receiving half of an end system: each frame goes to its VL's receiver, and on to its message.
 
-use avbus_afdx::{Frame, FrameError, Integrity, Reassembly, Redundancy};
+use avbus_afdx::{Fate, Frame, FrameError, Network, VlReceiver};
+use avbus_icd::Bus;
 use avbus_icd::schema::afdx::AfdxBus;
-use avbus_icd::{Bus, Lanes};
 
 use super::afdx_directory::Directory;
 use crate::{Mismatch, Packet, Reception, Role, Side};
 
-struct Link {
-    integrity: [Integrity; Lanes::MAX],
-    redundancy: Redundancy,
-    /// Without redundancy management each network delivers by itself; with it, only the first is in use.
-    reassembly: [Reassembly; Lanes::MAX],
-}
-
 pub(super) struct Receiver {
     pub directory: Directory,
     role: Role,
-    links: Vec<Link>,
+    pub links: Vec<VlReceiver>,
 }
 
 impl Receiver {
     pub fn new(bus: &Bus, afdx: &AfdxBus, role: Role) -> Self {
-        let link = |skew_max| Link {
-            integrity: Default::default(),
-            redundancy: Redundancy::new(skew_max),
-            reassembly: Default::default(),
-        };
-        Self {
-            directory: Directory::new(bus, afdx),
-            role,
-            links: afdx.vls.iter().map(|vl| link(vl.skew_max)).collect(),
-        }
+        let links = afdx.vls.iter().map(|vl| VlReceiver::new(&vl.link())).collect();
+        Self { directory: Directory::new(bus, afdx), role, links }
     }
 
     pub fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a> {
@@ -55,24 +40,18 @@ impl Receiver {
             });
         }
 
-        // Every frame of the VL goes through these, known port or not: they all share its numbering.
-        let link = &mut self.links[place];
-        let intact = !vl.integrity || link.integrity[packet.lane].accepts(frame.sequence_number);
-        let first = intact && (!vl.redundancy || link.redundancy.accepts(packet.time, frame.sequence_number));
-        let rejection =
-            if intact { Reception::Absorbed } else { Reception::Discarded("sequence number out of order") };
-
-        let whole = frame.header.fragment_offset == 0 && !frame.header.more_fragments;
-        if !first && !whole {
-            return rejection;
-        }
-        match link.reassembly[if vl.redundancy { 0 } else { packet.lane }].push(packet.time, &frame) {
-            Err(_) => Reception::Discarded("fragment out of place"),
-            Ok(None) => Reception::Absorbed,
-            Ok(Some(data)) => match self.directory.deliver(place, &frame.header, data) {
-                Reception::Delivered(..) if !first => rejection,
-                reception => reception,
-            },
+        // Every frame of the VL goes through its receiver, known port or not: they all share its numbering.
+        let rejection = match self.links[place].receive(packet.time, Network::BOTH[packet.lane], &frame) {
+            (_, Some(data)) => return self.directory.deliver(place, &frame.header, data),
+            (Fate::Accepted | Fate::Copy, _) => Reception::Absorbed,
+            (Fate::OutOfSequence, _) => Reception::Discarded("sequence number out of order"),
+            (Fate::OutOfPlace, _) => Reception::Discarded("fragment out of place"),
+        };
+        // Both copies of a frame that matches nothing are counted as such.
+        match (!frame.header.is_fragment()).then(|| self.directory.deliver(place, &frame.header, frame.data))
+        {
+            None | Some(Reception::Delivered { .. }) => rejection,
+            Some(unmatched) => unmatched,
         }
     }
 }

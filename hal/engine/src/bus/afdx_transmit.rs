@@ -1,50 +1,24 @@
-//! The sending half of an end system: queues, BAG shaping, numbering and framing.
+//! The sending half of an end system: each message goes to its VL's sender, and the VLs take their turns.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::BinaryHeap;
 
-use avbus_afdx::{Datagram, Header, Network, SequenceNumber, Shaper, size};
-use avbus_icd::schema::afdx::AfdxBus;
+use avbus_afdx::{Cut, Datagram, Header, Network, Transport, VlSender, size};
+use avbus_icd::schema::afdx::{AfdxBus, Port, PortKind};
 use avbus_icd::time::MILLISECOND;
-use avbus_icd::{Bus, Nanos, Reason, Refusal};
+use avbus_icd::{Bus, Lanes, Nanos, Reason, Refusal};
 
-use crate::{Outgoing, Role, Side, Wire};
+use crate::{Outgoing, Peer, Role, Side, Wire};
 
-const NETWORKS: [Network; 2] = [Network::A, Network::B];
-
-struct Queued {
-    outgoing: Outgoing,
-    identification: u16,
-    fragment_offset: u16,
-}
-
-struct Link {
-    shaper: Shaper,
-    lmax: usize,
-    number: SequenceNumber,
-    identification: u16,
-    /// One for each number that a sub-VL can have.
-    queues: [VecDeque<Queued>; 5],
-    last_served: usize,
-}
-
-impl Link {
-    fn next_slot(&self) -> Option<Nanos> {
-        let ready = self.queues.iter().filter_map(VecDeque::front).map(|first| first.outgoing.due()).min()?;
-        Some(self.shaper.slot(ready))
-    }
-
-    /// The next queue in round robin that has a frame ready for `slot`.
-    fn next_queue(&self, slot: Nanos) -> Option<usize> {
-        let mut in_turn = (1..=self.queues.len()).map(|step| (self.last_served + step) % self.queues.len());
-        in_turn.find(|&queue| self.queues[queue].front().is_some_and(|first| first.outgoing.due() <= slot))
-    }
-}
+/// The identifier of the bench's own echo requests.
+const ECHO_ID: u16 = 1;
 
 pub(super) struct Transmitter {
     bus: AfdxBus,
     /// One for each VL; those that are not sent have none.
-    links: Vec<Option<Link>>,
+    links: Vec<Option<VlSender<Outgoing>>>,
+    /// How many frames each VL has sent on each network.
+    pub sent: Vec<[u64; Lanes::MAX]>,
     pub phases: Vec<Nanos>,
     /// Each VL that has something queued, under a time no later than its next slot.
     waiting: BinaryHeap<Reverse<(Nanos, usize)>>,
@@ -72,14 +46,7 @@ impl Transmitter {
                 )
                 .hint("add them to the ICD; only a VL that is just received can do without")
             })?;
-            links[port.vl].get_or_insert_with(|| Link {
-                shaper: Shaper::new(bag, vl.max_jitter),
-                lmax,
-                number: SequenceNumber::RESET,
-                identification: 0,
-                queues: Default::default(),
-                last_served: 0,
-            });
+            links[port.vl].get_or_insert_with(|| VlSender::new(&vl.link()));
             if message.period.is_some() {
                 phases[index] = stagger(port.vl as u64, links.len() as u64, bag) + slots_taken[port.vl] * bag;
                 slots_taken[port.vl] += size::frames(message.size, lmax).count() as u64;
@@ -87,6 +54,7 @@ impl Transmitter {
         }
         Ok(Self {
             bus: afdx.clone(),
+            sent: vec![[0; Lanes::MAX]; links.len()],
             links,
             phases,
             waiting: BinaryHeap::new(),
@@ -99,15 +67,13 @@ impl Transmitter {
     pub fn enqueue(&mut self, outgoing: Outgoing) {
         let port = &self.bus.ports[outgoing.message()];
         let Some(link) = &mut self.links[port.vl] else { return };
-        if link.next_slot().is_none() {
-            self.waiting.push(Reverse((link.shaper.slot(outgoing.due()), port.vl)));
-        }
-        link.queues[usize::from(port.sub_vl)].push_back(Queued {
-            outgoing,
-            identification: link.identification,
-            fragment_offset: 0,
-        });
-        link.identification = link.identification.wrapping_add(1);
+        let was_idle = link.next_slot().is_none();
+        link.enqueue(port.sub_vl, outgoing.due(), outgoing.payload(0).len(), outgoing);
+        self.waiting.extend(link.next_slot().filter(|_| was_idle).map(|slot| Reverse((slot, port.vl))));
+    }
+
+    pub fn restart(&mut self, vl: usize) {
+        self.links[vl].iter_mut().for_each(VlSender::reset);
     }
 
     pub fn next_due(&self) -> Option<Nanos> {
@@ -120,14 +86,15 @@ impl Transmitter {
             && let Some(Reverse((_, vl))) = self.waiting.pop()
         {
             self.serve(vl, now, horizon, wire);
-            self.waiting
-                .extend(self.links[vl].as_ref().and_then(Link::next_slot).map(|slot| Reverse((slot, vl))));
+            self.waiting.extend(
+                self.links[vl].as_ref().and_then(VlSender::next_slot).map(|slot| Reverse((slot, vl))),
+            );
         }
     }
 
     pub fn left_by(&mut self, time: Nanos) -> bool {
         for vl in self.just_served.drain(..) {
-            self.lost_slots |= self.links[vl].as_mut().is_some_and(|link| link.shaper.left_by(time));
+            self.lost_slots |= self.links[vl].as_mut().is_some_and(|link| link.left_by(time));
         }
         std::mem::take(&mut self.lost_slots)
     }
@@ -135,49 +102,38 @@ impl Transmitter {
     /// Sends one frame of a VL on each of its networks, if its slot has come.
     fn serve(&mut self, place: usize, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>) -> Option<()> {
         let link = self.links[place].as_mut()?;
-        let slot = link.next_slot().filter(|&slot| slot <= horizon)?;
-        let time = slot.max(now);
-        link.last_served = link.next_queue(slot)?;
-        let mut queued = link.queues[link.last_served].pop_front()?;
-        let (vl, port, outgoing) =
-            (&self.bus.vls[place], &self.bus.ports[queued.outgoing.message()], &queued.outgoing);
-
-        let datagram = |lane| Datagram {
-            source_port: port.source_port,
-            destination_port: port.destination_port,
-            payload: outgoing.payload(lane),
-        };
-        for lane in outgoing.lanes().iter() {
-            let header = Header {
-                mac_constant: self.bus.mac_constant,
-                vl: vl.id,
-                equipment: vl.equipment,
-                interface_id: NETWORKS[lane].interface_id(),
-                source: port.source,
-                destination: port.destination,
-                protocol: Header::UDP,
-                identification: queued.identification,
-                dont_fragment: false,
-                more_fragments: false,
-                fragment_offset: queued.fragment_offset,
-            };
-            datagram(lane).emit(header, link.lmax, link.number, &mut self.frame);
-            let duration = size::line_nanos(self.frame.len() + size::FCS, self.bus.bit_rate);
-            wire.put(outgoing, lane, time, duration, &mut self.frame);
-        }
-        link.number = link.number.next();
-        link.shaper.take(slot);
-        self.lost_slots |= link.shaper.left_by(time);
-        self.just_served.push(place);
-
-        match datagram(0).next_offset(queued.fragment_offset, link.lmax) {
-            Some(offset) => {
-                queued.fragment_offset = offset;
-                link.queues[link.last_served].push_front(queued);
+        let time = link.next_slot().filter(|&slot| slot <= horizon)?.max(now);
+        let finished = link.serve(|outgoing, cut| {
+            let (vl, port) = (self.bus.vls[place].link(), &self.bus.ports[outgoing.message()]);
+            let destination = outgoing.to().map_or(port.destination, |peer| *peer.address.ip());
+            let transport = transport(port, outgoing.to(), cut);
+            for lane in outgoing.lanes().iter() {
+                let header = vl.header(Network::BOTH[lane], port.source, destination);
+                let header = Header { mac_constant: self.bus.mac_constant, ..header };
+                Datagram { transport, payload: outgoing.payload(lane) }.emit(header, cut, &mut self.frame);
+                let duration = size::line_nanos(self.frame.len() + size::FCS, self.bus.bit_rate);
+                wire.put(outgoing, lane, time, duration, &mut self.frame);
+                self.sent[place][lane] += 1;
             }
-            None => wire.finish(queued.outgoing, time),
-        }
+        });
+        self.lost_slots |= link.left_by(time);
+        self.just_served.push(place);
+        wire.finish(finished?, time);
         Some(())
+    }
+}
+
+fn transport(port: &Port, to: Option<Peer>, cut: Cut) -> Transport {
+    match port.kind {
+        PortKind::EchoRequest | PortKind::EchoReply => {
+            let (id, sequence) =
+                to.map_or((ECHO_ID, cut.identification), |peer| (peer.address.port(), peer.sequence));
+            Transport::Echo { reply: port.kind == PortKind::EchoReply, id, sequence }
+        }
+        _ => {
+            let destination = to.map_or(port.destination_port, |peer| peer.address.port());
+            Transport::Udp { source: port.source_port, destination }
+        }
     }
 }
 

@@ -6,8 +6,10 @@ use avbus_arinc429::{Pacer, Signal, Speed};
 use avbus_icd::schema::arinc429::{Arinc429, Arinc429Bus};
 use avbus_icd::{Bus, Lanes, Nanos, Refusal};
 
+use super::arinc429_analyser::LineAnalyser;
 use super::arinc429_directory::{Address, Directory};
 use super::{LINK_TYPE_ARINC429, WordFault, detail};
+use crate::analysis::{Analyser, Scope};
 use crate::{
     BusType, Description, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Side, Wire, WireFault,
 };
@@ -35,6 +37,11 @@ impl BusType for Arinc429 {
 
     fn fault(&self, kind: &str, argument: Option<&str>) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
         Some(WordFault::parse(kind, argument)?.map(|fault| Arc::new(fault) as _))
+    }
+
+    fn analyser(&self, bus: Option<&Bus>, scope: &Scope) -> Option<Box<dyn Analyser>> {
+        let icd = bus.and_then(|bus| Some((bus, detail::<Arinc429Bus>(bus).ok()?.speed)));
+        Some(Box::new(LineAnalyser::new(icd, scope)))
     }
 
     fn link_type(&self) -> u16 {
@@ -160,9 +167,11 @@ impl Protocol for Line {
             Ok(address) => (address, &packet.bytes[..WORD_BYTES]),
             Err(mismatch) => return Reception::Unmatched(mismatch),
         };
-        let Some(pair) = &mut self.pairs[message] else { return Reception::Delivered(message, word) };
+        let Some(pair) = &mut self.pairs[message] else {
+            return Reception::Delivered { message, payload: word, from: None };
+        };
         match pair.take(part, packet.time, word) {
-            true => Reception::Delivered(message, &pair.payload),
+            true => Reception::Delivered { message, payload: &pair.payload, from: None },
             false => Reception::Absorbed,
         }
     }

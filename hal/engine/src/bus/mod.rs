@@ -1,11 +1,15 @@
 //! The bus types that come with avbus.
 
 mod afdx;
+mod afdx_analyser;
 mod afdx_directory;
 mod afdx_receive;
+mod afdx_switch;
 mod afdx_transmit;
 mod arinc429;
+mod arinc429_analyser;
 mod arinc429_directory;
+mod skeleton;
 mod word_fault;
 
 use std::any::Any;

@@ -200,7 +200,7 @@ impl Observer {
     fn take(&mut self, time: Nanos, feed: Feed, encoded: Option<Nanos>, payload: Vec<u8>) {
         let store = if feed.commanded { &mut self.facts.commanded } else { &mut self.facts.wire };
         self.spare.push(store.replace(feed.message, time, payload));
-        self.arrivals += u64::from(encoded.is_none());
+        self.arrivals += u64::from(encoded.is_none() || self.facts.config.icd[feed.message].between_suts);
         self.checks.iter_mut().for_each(|check| check.arrive(feed, time, encoded));
         if let Some(encoded) = encoded {
             self.timers.iter_mut().for_each(|timer| timer.sent(feed.message, encoded));

@@ -17,7 +17,7 @@ impl Mishap {
         matches!(self, Self::Starved(..) | Self::LostSending(_))
     }
 
-    pub(super) fn describe(self, icd: &Icd) -> String {
+    pub(crate) fn describe(self, icd: &Icd) -> String {
         match self {
             Self::Late(by) => format!("the bench fell {} behind its schedule", time::show(by)),
             Self::Starved(bus, by) => {

@@ -3,12 +3,17 @@
 mod fault;
 mod target;
 
+use std::net::SocketAddrV4;
+
 use avbus_expr::Condition;
-use avbus_icd::{Element, Kind, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time};
+use avbus_icd::{Element, Kind, LinkId, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time};
 
 use crate::fault::PlannedFault;
 use crate::send::Change;
-use crate::{CheckSpec, Command, Config, Faults, Refused, Resolved, Side, Target, TaskId, Waveform, Window};
+use crate::{
+    CheckSpec, Command, Config, Faults, NO_VIOLATIONS, Peer, Refused, Resolved, Side, Target, TaskId,
+    Waveform, Window,
+};
 
 pub(crate) enum Action {
     Resolved(Resolved),
@@ -16,14 +21,19 @@ pub(crate) enum Action {
     Latest(MessageId),
     /// With a duration, it is a task that waits for that long and then for the messages to go out.
     Change(Vec<(MessageId, Change)>, Option<Nanos>),
+    Receive(MessageId),
+    Await(MessageId, Nanos),
+    Restart(Vec<LinkId>),
     Inject(Box<PlannedFault>),
     Clear(Faults),
     Faults(Faults),
     Check(CheckSpec, Box<Condition>),
+    Audit(CheckSpec),
     Conclude(TaskId),
     Wait(Nanos),
     Start,
     Status,
+    Links,
     BeginScenario(Option<u64>),
     EndScenario,
     Reset,
@@ -75,15 +85,20 @@ impl Config {
                 Action::Change(self.changes(target, |id| self.plan_set(id, value.as_ref(), status))?, None)
             }
             Command::Stimulate { target, waveform, wait } => self.plan_stimulate(target, waveform, *wait)?,
-            Command::Send { target, hex } => self.plan_send(target, hex.as_deref())?,
+            Command::Send { target, hex, to } => self.plan_send(target, hex.as_deref(), *to)?,
+            Command::Receive(target) => Action::Receive(self.queue(target)?),
+            Command::Await { target, limit } => Action::Await(self.queue(target)?, time::checked(*limit)?),
+            Command::Restart(target) => Action::Restart(self.links(target)?),
             Command::Inject(spec) => Action::Inject(self.plan_fault(spec)?.into()),
             Command::Clear(faults) => Action::Clear(faults.clone()),
             Command::Faults(faults) => Action::Faults(faults.clone()),
+            Command::Check(spec) if is_audit(spec) => Action::Audit(plan_audit(spec)?),
             Command::Check(spec) => Action::Check(spec.clone(), self.plan_check(spec)?.into()),
             Command::Conclude(task) => Action::Conclude(*task),
             Command::Wait(duration) => Action::Wait(time::checked(*duration)?),
             Command::Start => Action::Start,
             Command::Status => Action::Status,
+            Command::Links => Action::Links,
             Command::BeginScenario { seed } => Action::BeginScenario(*seed),
             Command::EndScenario => Action::EndScenario,
             Command::Reset => Action::Reset,
@@ -96,7 +111,7 @@ impl Config {
         let param = element.as_param().map(|id| &self.icd[id]);
         Ok(Resolved {
             element,
-            path: self.icd.path(element),
+            path: self.icd.paths(element, path).into_iter().next().unwrap_or_default(),
             value_type: param.map(|param| param.value_type()),
             has_names: param.is_some_and(|param| !param.values.is_empty()),
         })
@@ -153,9 +168,19 @@ impl Config {
         Ok(Action::Change(changes, waveform.duration().filter(|_| wait)))
     }
 
-    fn plan_send(&self, target: &Target, hex: Option<&str>) -> Result<Action, Refusal> {
+    fn plan_send(
+        &self,
+        target: &Target,
+        hex: Option<&str>,
+        to: Option<SocketAddrV4>,
+    ) -> Result<Action, Refusal> {
         let id = self.message(target, Some(Side::Tx))?;
         let message = &self.icd[id];
+        if to.is_some() && !message.any_destination {
+            let refusal =
+                Refusal::new(Reason::Unsupported, format!("{} has a fixed destination", message.name));
+            return Err(refusal.hint("only a `sap` port sends to any"));
+        }
         let payload =
             hex.map(|hex| hex::decode(hex.trim_start_matches("0x").replace([' ', ':'], ""))).transpose();
         let payload = payload
@@ -170,7 +195,10 @@ impl Config {
                 format!("{} has {sizes} bytes, not {size}", message.name),
             ));
         }
-        Ok(Action::Change(vec![(id, Change::Send(payload))], None))
+        Ok(Action::Change(
+            vec![(id, Change::Send(payload, to.map(|address| Peer { address, sequence: 0 })))],
+            None,
+        ))
     }
 
     fn plan_check(&self, spec: &CheckSpec) -> Result<Condition, Refusal> {
@@ -186,5 +214,20 @@ impl Config {
             self.require_side(Element::Param(input.param), Side::Tx)?;
         }
         Ok(condition)
+    }
+}
+
+fn is_audit(spec: &CheckSpec) -> bool {
+    spec.condition.to_lowercase().split_whitespace().eq(NO_VIOLATIONS.split(' '))
+}
+
+fn plan_audit(spec: &CheckSpec) -> Result<CheckSpec, Refusal> {
+    match spec.window {
+        Window::Within { .. } => {
+            Err(Refusal::new(Reason::Conflict, format!("`{NO_VIOLATIONS}` is true of any single moment"))
+                .hint("expect it `--for` a time, or `always`"))
+        }
+        Window::For(duration) => time::checked(duration).map(|_| spec.clone()),
+        Window::Always => Ok(spec.clone()),
     }
 }

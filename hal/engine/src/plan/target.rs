@@ -1,6 +1,8 @@
 //! Finding what a command is about, and whether it travels the right way.
 
-use avbus_icd::{Element, Kind, MessageId, ParamId, Reason, Refusal};
+use std::collections::BTreeSet;
+
+use avbus_icd::{Element, Kind, LinkId, MessageId, ParamId, Reason, Refusal};
 
 use crate::{Config, Role, Side, Target};
 
@@ -46,8 +48,32 @@ impl Config {
         Ok(self.icd.messages(self.elements(target, &[Kind::Message], side, false)?[0])[0])
     }
 
+    /// A message that is received into a queue.
+    pub fn queue(&self, target: &Target) -> Result<MessageId, Refusal> {
+        let id = self.message(target, Some(Side::Rx))?;
+        if !self.icd[id].variable {
+            let refusal = Refusal::new(Reason::WrongType, format!("{} has no queue", self.icd[id].name));
+            return Err(refusal.hint("only its latest is kept; read its parameters"));
+        }
+        Ok(id)
+    }
+
+    pub(super) fn links(&self, target: &Target) -> Result<Vec<LinkId>, Refusal> {
+        let elements = self.elements(target, &[Kind::Sut, Kind::Bus, Kind::Link], None, true)?;
+        let messages = elements.iter().flat_map(|&element| self.icd.messages(element));
+        let links: BTreeSet<_> = messages.filter_map(|id| Some(LinkId(id.0, self.icd[id].link?))).collect();
+        if links.is_empty() {
+            let message = format!("{} has no link that carries anything", self.icd.path(elements[0]));
+            return Err(Refusal::new(Reason::Unsupported, message));
+        }
+        Ok(links.into_iter().collect())
+    }
+
     fn has_side(&self, element: Element, side: Side) -> bool {
-        self.icd.messages(element).into_iter().any(|message| self.side(message) == side)
+        self.icd.messages(element).into_iter().any(|message| {
+            // What plays all the SUTs both sends and reads what one of them tells another.
+            self.side(message) == side || self.role == Role::Sut && self.icd[message].between_suts
+        })
     }
 
     pub(super) fn require_side(&self, element: Element, side: Side) -> Result<(), Refusal> {

@@ -11,16 +11,25 @@ use self::output::Output;
 use crate::engine::Journal;
 use crate::fault::FaultTable;
 use crate::observe::Observer;
-use crate::{Config, Outgoing, Protocol, Side, Traffic, Waveform, Wire};
+use crate::{Config, Outgoing, Peer, Protocol, Side, Traffic, Waveform, Wire};
 
 /// One copy of a periodic message may wait for its turn while the next is due. A third would only pile up.
 const MAX_PERIODIC_WAITING: usize = 2;
 
 /// Something to do to one message. Parameters are named by their place in it.
 pub(crate) enum Change {
-    Set { param: usize, raw: Option<Raw>, status: Status },
-    Stimulate { param: usize, waveform: Waveform },
-    Send(Option<Vec<u8>>),
+    Set {
+        param: usize,
+        raw: Option<Raw>,
+        status: Status,
+    },
+    Stimulate {
+        param: usize,
+        waveform: Waveform,
+    },
+    Send(Option<Vec<u8>>, Option<Peer>),
+    /// Of its link.
+    Restart,
     Reset,
 }
 
@@ -95,7 +104,7 @@ impl Sender {
 
     pub fn change(&mut self, at: Nanos, message: usize, change: Change) {
         if let Some(output) = &mut self.outputs[message] {
-            output.sends_waiting += usize::from(matches!(change, Change::Send(_)));
+            output.sends_waiting += usize::from(matches!(change, Change::Send(..)));
             self.changes.push_back((at, message, change));
             self.update_due();
         }
@@ -175,9 +184,10 @@ impl Sender {
             Change::Set { param, raw, status } => output.set(message, param, raw, status),
             Change::Stimulate { param, waveform } => output.stimulate(message, param, waveform, at),
             Change::Reset => output.reset(message),
-            Change::Send(payload) => {
+            Change::Restart => message.link.into_iter().for_each(|link| self.protocol.restart(link)),
+            Change::Send(payload, to) => {
                 output.sends_waiting -= 1;
-                self.send(at, index, false, payload.as_deref(), shared);
+                self.send(at, index, Some((payload.as_deref(), to)), shared);
             }
         }
     }
@@ -197,22 +207,23 @@ impl Sender {
         if overdue > 0 || piled_up {
             self.missed += overdue.max(1);
         } else {
-            self.send(due, index, true, None, shared);
+            self.send(due, index, None, shared);
         }
     }
 
+    /// A message is periodic unless it was `asked` for, with any payload and destination of its own.
     fn send(
         &mut self,
         due: Nanos,
         index: usize,
-        periodic: bool,
-        given: Option<&[u8]>,
+        asked: Option<(Option<&[u8]>, Option<Peer>)>,
         shared: &mut Shared<'_>,
     ) {
+        let (periodic, (given, to)) = (asked.is_none(), asked.unwrap_or_default());
         let id = MessageId(self.bus, index);
         let Some(output) = &mut self.outputs[index] else { return };
         let mut outgoing = self.spare.pop().unwrap_or_default();
-        (outgoing.message, outgoing.due, outgoing.periodic) = (index, due, periodic);
+        (outgoing.message, outgoing.due, outgoing.periodic, outgoing.to) = (index, due, periodic, to);
         outgoing.lanes = shared.config.icd[id].lanes.and(shared.config.buses[self.bus.0].traits.lanes);
 
         if output.compose(id, given, &mut outgoing, shared) {

@@ -88,7 +88,7 @@ fn a_fault_that_the_driver_cannot_make_is_refused_with_its_reason() {
 #[test]
 fn a_full_send_queue_is_an_error_and_not_a_loss() {
     let mut rig = Rig::new(FWS);
-    let send = || Command::Send { target: "MAINTENANCE".into(), hex: Some("01".into()) };
+    let send = || Command::Send { target: "MAINTENANCE".into(), hex: Some("01".into()), to: None };
     let accepted = (0..2000).take_while(|_| rig.try_ask(send()).is_ok()).count();
     assert_eq!(accepted, 1024);
     rig.run(20_000 * MS);

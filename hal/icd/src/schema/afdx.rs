@@ -3,87 +3,28 @@
 use std::collections::{BTreeSet, HashMap};
 use std::net::Ipv4Addr;
 
-use avbus_afdx::size;
+use avbus_afdx::{BAGS, MAC_CONSTANT, SUB_VLS, Service, VirtualLink, size};
 
-use super::{BUS_KEYS, MESSAGE_KEYS, Schema, afdx_param, overloaded, read_direction, read_timing};
+pub use super::afdx_bus::{AfdxBus, Port, PortKind, Vl};
+use super::{BUS_KEYS, MESSAGE_KEYS, Schema, afdx_bus, afdx_param, overloaded, read_direction, read_timing};
 use crate::file::Table;
-use crate::time::{self, MICROSECOND, MILLISECOND};
-use crate::{Bus, Direction, Lanes, Link, Load, Message, Nanos, Value, suggest};
+use crate::share::Places;
+use crate::{Bus, Direction, Lanes, Message, Nanos, Value, suggest, time};
 
 const LARGEST_LMAX: usize = *size::FRAME.end();
 const MAX_SUB_VLS: usize = 4;
+const MAX_DEPTH: usize = 65_536;
+const PORT_KINDS: [(&str, PortKind); 5] = [
+    ("sampling", PortKind::Sampling),
+    ("queuing", PortKind::Queuing),
+    ("sap", PortKind::Sap),
+    ("echo-request", PortKind::EchoRequest),
+    ("echo-reply", PortKind::EchoReply),
+];
 
 /// The AFDX bus type.
 #[derive(Clone, Copy, Debug)]
 pub struct Afdx;
-
-/// The [`Bus::detail`] of an AFDX bus.
-#[derive(Clone, Debug)]
-pub struct AfdxBus {
-    /// The speed of each network in bit/s.
-    pub bit_rate: u64,
-    /// The first four bytes of every destination MAC address.
-    pub mac_constant: [u8; 4],
-    /// One for each of [`Bus::links`].
-    pub vls: Vec<Vl>,
-    /// One for each of [`Bus::messages`].
-    pub ports: Vec<Port>,
-}
-
-/// A virtual link.
-#[derive(Clone, Copy, Debug)]
-pub struct Vl {
-    /// Its number.
-    pub id: u16,
-    /// Which way it travels.
-    pub direction: Direction,
-    /// The least time between its frames. A VL from the SUT may leave it out.
-    pub bag: Option<Nanos>,
-    /// Its longest frame, with the FCS. A VL from the SUT may leave it out.
-    pub lmax: Option<usize>,
-    /// Lane 0 is network A, and lane 1 is network B.
-    pub networks: Lanes,
-    /// The sender's id.
-    pub equipment: u16,
-    /// How long redundancy management waits for the second copy.
-    pub skew_max: Nanos,
-    /// How late a frame may be for its slot.
-    pub max_jitter: Nanos,
-    /// Whether a receiver checks sequence numbers on each network.
-    pub integrity: bool,
-    /// Whether a receiver discards the second copy.
-    pub redundancy: bool,
-}
-
-/// What a port does with messages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PortKind {
-    /// Keeps the newest, of a fixed size, in one frame.
-    Sampling,
-    /// Keeps each, of any size up to a maximum.
-    Queuing,
-    /// As queuing, for services such as SNMP.
-    Sap,
-}
-
-/// The addresses of one message.
-#[derive(Clone, Copy, Debug)]
-pub struct Port {
-    /// The place of its VL in [`AfdxBus::vls`].
-    pub vl: usize,
-    /// Its kind.
-    pub kind: PortKind,
-    /// Which of the VL's queues it uses.
-    pub sub_vl: u8,
-    /// The IP source.
-    pub source: Ipv4Addr,
-    /// The UDP source.
-    pub source_port: u16,
-    /// The IP destination.
-    pub destination: Ipv4Addr,
-    /// The UDP destination.
-    pub destination_port: u16,
-}
 
 impl Schema for Afdx {
     fn name(&self) -> &'static str {
@@ -94,29 +35,28 @@ impl Schema for Afdx {
         table.allow(&[BUS_KEYS, &["speed", "mac_constant", "vl"]]);
         let speeds = [("10M", 10_000_000), ("100M", 100_000_000), ("1G", 1_000_000_000)];
         let bit_rate = table.get("speed").and_then(|item| item.choice(&speeds)).unwrap_or(100_000_000);
-        let mac_constant = read_mac_constant(table).unwrap_or([3, 0, 0, 0]);
+        let mac_constant = read_mac_constant(table).unwrap_or(MAC_CONSTANT);
         let mut reader = Reader {
             bus: AfdxBus { bit_rate, mac_constant, vls: Vec::new(), ports: Vec::new() },
             vl_places: HashMap::new(),
             usage: Vec::new(),
             addresses: HashMap::new(),
             messages: Vec::new(),
-            load: Load::default(),
         };
         table.named_tables("vl").into_iter().for_each(|table| reader.add_vl(table));
-        for table in table.named_tables("message") {
-            reader.add_message(table);
+        let mut tables = table.named_tables("message");
+        tables.retain(|&table| reader.add_message(table).is_some());
+        tables.into_iter().enumerate().for_each(|(place, table)| _ = reader.read_reply(place, table));
+        let (bus, overload) = reader.bus.finish(table.name(), reader.messages);
+        if let Some(overload) = overload {
+            let hint = "each reserves (Lmax + 20) bytes a BAG; lower `lmax`, lengthen `bag` or raise `speed`";
+            table.problem(format!("{} is overloaded: {overload}", table.name()), hint);
         }
-        Some(Bus {
-            name: table.name().into(),
-            type_name: self.name(),
-            summary: format!("{} Mbit/s", bit_rate / 1_000_000),
-            lanes: &["A", "B"],
-            load: reader.load,
-            links: reader.bus.vls.iter().map(link).collect(),
-            messages: reader.messages,
-            detail: Box::new(reader.bus),
-        })
+        Some(bus)
+    }
+
+    fn join(&self, medium: &mut Bus, other: &Bus) -> Result<Places, String> {
+        afdx_bus::join(medium, other)
     }
 }
 
@@ -131,15 +71,6 @@ fn read_mac_constant(table: Table<'_>) -> Option<[u8; 4]> {
     constant
 }
 
-fn link(vl: &Vl) -> Link {
-    let mut summary = vl.direction.to_string();
-    summary.extend(vl.bag.map(|bag| format!(", BAG {}", time::show(bag))));
-    summary.extend(vl.lmax.map(|lmax| format!(", Lmax {lmax}")));
-    summary.push_str(if vl.networks == Lanes::ALL { ", networks " } else { ", network " });
-    summary.extend(vl.networks.iter().map(|lane| ["A", "B"][lane]));
-    Link { name: format!("vl:{}", vl.id), summary, direction: vl.direction }
-}
-
 /// What the messages read so far ask of one VL.
 #[derive(Default)]
 struct Usage {
@@ -151,9 +82,8 @@ struct Reader<'a> {
     bus: AfdxBus,
     vl_places: HashMap<u16, usize>,
     usage: Vec<Usage>,
-    addresses: HashMap<(usize, Ipv4Addr, u16), &'a str>,
+    addresses: HashMap<(usize, Ipv4Addr, Service), &'a str>,
     messages: Vec<Message>,
-    load: Load,
 }
 
 impl<'a> Reader<'a> {
@@ -174,7 +104,18 @@ impl<'a> Reader<'a> {
     }
 
     fn add_message(&mut self, table: Table<'a>) -> Option<()> {
-        let own_keys = ["vl", "port", "udp", "size", "partition", "sub_vl", "source_ip", "destination_ip"];
+        let own_keys = [
+            "vl",
+            "port",
+            "udp",
+            "size",
+            "partition",
+            "sub_vl",
+            "source_ip",
+            "destination_ip",
+            "depth",
+            "reply",
+        ];
         table.allow(&[MESSAGE_KEYS, &own_keys]);
         let (period, timeout) = read_timing(table);
         let size = table.require("size", "16").and_then(|item| item.integer(1..=size::MAX_MESSAGE));
@@ -182,46 +123,78 @@ impl<'a> Reader<'a> {
         let (port, size) = (self.read_port(table)?, size?);
         let vl = self.bus.vls[port.vl];
 
-        if let Some(other) =
-            self.addresses.insert((port.vl, port.destination, port.destination_port), table.name())
+        if let Some(other) = self.addresses.insert((port.vl, port.destination, port.service()), table.name())
         {
-            let address = format!("VL {}, {}:{}", vl.id, port.destination, port.destination_port);
+            let address = format!("VL {}, {}, {}", vl.id, port.destination, port.service());
             let message = format!("duplicate address: {other} is sent to {address} too");
             table.problem_at(&["udp"], message, "a receiver tells messages apart by these three; change one");
         }
         self.check_capacity(table, &port, size, period);
 
-        let kind = format!("{:?}", port.kind).to_lowercase();
+        let kind = PORT_KINDS.iter().find(|(_, kind)| *kind == port.kind)?.0;
         let variable = port.kind != PortKind::Sampling;
-        let (from, to, limit) =
-            (port.source_port, port.destination_port, if variable { "up to " } else { "" });
+        let udp = match port.service() {
+            Service::Udp(to) => format!(", UDP {} > {to}", port.source_port),
+            _ => String::new(),
+        };
+        let plain = Message::new(table.name(), vl.direction, size, params);
+        let depth = table.get("depth").and_then(|item| {
+            if !variable {
+                item.key_problem("a sampling port has no queue", "remove `depth`, or make the port queuing");
+            }
+            item.integer(1..=MAX_DEPTH)
+        });
         self.messages.push(Message {
-            name: table.name().into(),
-            summary: format!("vl:{}, {kind}, UDP {from} > {to}, {limit}{size} bytes", vl.id),
+            summary: format!(
+                "vl:{}, {kind}{udp}, {}{size} bytes",
+                vl.id,
+                if variable { "up to " } else { "" }
+            ),
             link: Some(port.vl),
-            direction: vl.direction,
             lanes: vl.networks,
-            size,
             variable,
+            depth: depth.unwrap_or(plain.depth),
+            any_destination: port.kind == PortKind::Sap,
             period,
             timeout,
             words,
-            params,
+            ..plain
         });
         self.bus.ports.push(port);
         Some(())
     }
 
+    fn read_reply(&mut self, place: usize, table: Table<'_>) -> Option<()> {
+        let item = table.get("reply")?;
+        let (name, request) = (item.text()?, &self.messages[place]);
+        let answers = |(reply, port): (&Message, &Port)| {
+            let fits = reply.direction != request.direction && reply.size >= request.size;
+            reply.name == name && port.kind == PortKind::EchoReply && fits
+        };
+        let reply = self.messages.iter().zip(&self.bus.ports).position(answers);
+        if reply.is_none() || self.bus.ports[place].kind != PortKind::EchoRequest {
+            let hint =
+                "an echo-request names an echo-reply that travels the other way, and is at least as large";
+            item.problem(format!("{name} cannot be the reply to {}", request.name), hint);
+        }
+        self.messages[place].reply = reply;
+        Some(())
+    }
+
     fn read_port(&self, table: Table<'_>) -> Option<Port> {
-        let kinds =
-            [("sampling", PortKind::Sampling), ("queuing", PortKind::Queuing), ("sap", PortKind::Sap)];
-        let kind = table.require("port", "\"sampling\"").and_then(|item| item.choice(&kinds));
-        let udp = table
-            .require("udp", "[10000, 20000]")
-            .and_then(|item| item.pair(0..=u16::MAX, "[source, destination]"));
+        let kind = table.require("port", "\"sampling\"").and_then(|item| item.choice(&PORT_KINDS));
+        let udp = if matches!(kind, Some(PortKind::EchoRequest | PortKind::EchoReply)) {
+            table
+                .get("udp")
+                .inspect(|item| item.key_problem("an echo is ICMP, which has no ports", "remove `udp`"));
+            Some([0, 0])
+        } else {
+            table
+                .require("udp", "[10000, 20000]")
+                .and_then(|item| item.pair(0..=u16::MAX, "[source, destination]"))
+        };
         let partition = table.get("partition").and_then(|item| item.integer(0..=u8::MAX)).unwrap_or(1);
-        // ICDs number the four from 0 or from 1.
-        let sub_vl = table.get("sub_vl").and_then(|item| item.integer(0..=MAX_SUB_VLS as u8)).unwrap_or(0);
+        let sub_vl = table.get("sub_vl").and_then(|item| item.integer(SUB_VLS)).unwrap_or(0);
         let [source, destination] = ["source_ip", "destination_ip"]
             .map(|key| table.get(key)?.parse("an IPv4 address", "\"10.1.33.1\""));
 
@@ -273,13 +246,8 @@ impl<'a> Reader<'a> {
                 format!("{} bytes fit; or {other_way}", lmax - size::OVERHEAD),
             );
         }
-        let Some(period) = period else { return };
-        let line_time: Nanos =
-            size::frames(size, lmax).map(|length| size::line_nanos(length, self.bus.bit_rate)).sum();
-        self.load.add(vl.direction, line_time as f64 / period as f64);
-
-        let Some(bag) = vl.bag else { return };
-        usage.slots += size::frames(size, lmax).count() as f64 * bag as f64 / period as f64;
+        let Some((period, bag)) = period.zip(vl.bag) else { return };
+        usage.slots += vl.slots(size, Some(period));
         if overloaded(usage.slots) {
             let message = format!(
                 "VL {} cannot carry {name} every {}: its messages would need {:.1} % of the frames that its BAG allows",
@@ -313,7 +281,7 @@ fn read_vl(table: Table<'_>) -> Vl {
     };
     let bag = shaping("bag", "\"8ms\"").and_then(|item| {
         let bag = item.duration()?;
-        let legal = (0..8).any(|power| bag == MILLISECOND << power);
+        let legal = BAGS.contains(&bag);
         if !legal {
             item.problem(
                 format!("{} is not a legal BAG", time::show(bag)),
@@ -325,6 +293,7 @@ fn read_vl(table: Table<'_>) -> Vl {
     let networks = [("AB", Lanes::ALL), ("A", Lanes::only(0)), ("B", Lanes::only(1))];
     let duration = |key| table.get(key).and_then(|item| item.duration());
     let switch = |key| table.get(key).and_then(|item| item.flag()).unwrap_or(true);
+    let usual = VirtualLink::new(0);
     Vl {
         id: 0,
         direction,
@@ -332,8 +301,8 @@ fn read_vl(table: Table<'_>) -> Vl {
         lmax: shaping("lmax", "1518").and_then(|item| item.integer(size::FRAME)),
         networks: table.get("networks").and_then(|item| item.choice(&networks)).unwrap_or(Lanes::ALL),
         equipment: table.get("equipment").and_then(|item| item.integer(0..=u16::MAX)).unwrap_or(0),
-        skew_max: duration("skew_max").unwrap_or(bag.unwrap_or(Nanos::MAX).min(5 * MILLISECOND)),
-        max_jitter: duration("max_jitter").unwrap_or(500 * MICROSECOND),
+        skew_max: duration("skew_max").unwrap_or(bag.unwrap_or(Nanos::MAX).min(usual.skew_max)),
+        max_jitter: duration("max_jitter").unwrap_or(usual.max_jitter),
         integrity: switch("integrity"),
         redundancy: switch("redundancy"),
     }

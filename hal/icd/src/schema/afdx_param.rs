@@ -71,15 +71,20 @@ fn read_plain(table: Table<'_>) -> Option<Layout> {
     let own_keys: &[&str] = match coding {
         Coding::Signed | Coding::Unsigned => &["bits"],
         Coding::Bool => &["bit"],
-        Coding::String | Coding::Opaque => &["length"],
+        Coding::String => &["length"],
+        Coding::Opaque => &["length", "variable"],
         _ => &[],
     };
     table.allow(&[PARAM_KEYS, &["byte", "status_byte", "word"], own_keys]);
 
     let byte = table.require("byte", "8").and_then(|item| item.integer(OFFSETS));
     let length = || table.require("length", "16")?.integer(1..=MAX_MESSAGE);
+    let counted = |coding| length().zip(byte).map(|(length, byte)| Layout::counted(byte, length, coding));
     let [low, high] = match (coding, table.get("bits")) {
-        (Coding::String, _) => return length().zip(byte).map(|(length, byte)| Layout::string(byte, length)),
+        (Coding::String, _) => return counted(coding),
+        (Coding::Opaque, _) if table.get("variable").and_then(|item| item.flag()) == Some(true) => {
+            return counted(Coding::CountedOpaque);
+        }
         (Coding::Opaque, _) => {
             return length().zip(byte).map(|(n, byte)| Layout::new(Field::whole(byte, n), coding));
         }

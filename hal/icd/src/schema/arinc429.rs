@@ -1,13 +1,14 @@
 //! `type = "arinc429"`. A message is one word, or a coarse and a fine one, each a big-endian `u32` in wire order.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, ops::RangeInclusive, sync::Arc};
 
 use avbus_arinc429::{Label, Speed};
 
 use super::word::{self, WORD_BYTES, WordKeys};
 use super::{BUS_KEYS, MESSAGE_KEYS, Schema, overloaded, read_direction, read_params, read_timing};
 use crate::file::Table;
-use crate::{Bus, Direction, Lanes, Load, Message, WordSlot, time};
+use crate::share::{Places, agreed, joint_direction};
+use crate::{Bus, Direction, Message, Nanos, WordSlot, time};
 
 /// The ARINC 429 bus type.
 #[derive(Clone, Copy, Debug)]
@@ -33,15 +34,12 @@ impl Schema for Arinc429 {
         let speed = read_speed(table).unwrap_or(Speed::HIGH);
 
         let mut messages = Vec::new();
-        let mut load = Load::default();
         for table in table.named_tables("message") {
             let Some(message) = read_message(table, direction) else { continue };
             check_address(table, &message, &messages);
-            let busy = speed.slot_nanos() * message.words.len() as u64;
-            load.add(direction, message.period.map_or(0.0, |period| busy as f64 / period as f64));
             messages.push(message);
         }
-        let share = load.to_sut + load.from_sut;
+        let (bus, share) = Arinc429Bus { speed, direction }.finish(table.name(), messages);
         if overloaded(share) {
             let message =
                 format!("{} cannot carry its periods: they take {:.1} % of it", table.name(), 100.0 * share);
@@ -51,16 +49,45 @@ impl Schema for Arinc429 {
                 format!("a word takes {slot} at this speed; lengthen periods or raise `speed`"),
             );
         }
-        Some(Bus {
-            name: table.name().into(),
-            type_name: self.name(),
-            summary: format!("{direction}, {} kbit/s", f64::from(speed.0.get()) / 1e3),
-            lanes: &[""],
-            load,
-            links: Vec::new(),
-            messages,
-            detail: Box::new(Arinc429Bus { speed, direction }),
-        })
+        Some(bus)
+    }
+
+    fn join(&self, medium: &mut Bus, other: &Bus) -> Result<Places, String> {
+        let details =
+            medium.detail.downcast_ref::<Arinc429Bus>().zip(other.detail.downcast_ref::<Arinc429Bus>());
+        let (&joint, more) = details.ok_or("they are of different types")?;
+        agreed("the bus", "speed", Some(joint.speed), Some(more.speed))?;
+        // A line has one transmitter, so if that is a SUT, the bench can send nothing on it.
+        let direction = joint_direction("on it", joint.direction, more.direction)?;
+
+        let (mut places, mut messages) = (Places::default(), std::mem::take(&mut medium.messages));
+        for message in &other.messages {
+            let place = messages.iter().position(|known| clash(known, message));
+            if let Some(known) = place.map(|place| &messages[place]) {
+                agreed(&message.name, "label and sdi", Some(&known.summary), Some(&message.summary))?;
+            }
+            messages.extend(place.is_none().then(|| message.clone()));
+            places.messages.push(place.unwrap_or(messages.len() - 1));
+        }
+        messages.iter_mut().for_each(|message| message.direction = direction);
+        let share;
+        (*medium, share) = Arinc429Bus { direction, ..joint }.finish(&medium.name, messages);
+        if overloaded(share) { Err("one line cannot carry the words of both".into()) } else { Ok(places) }
+    }
+}
+
+impl Arinc429Bus {
+    /// Makes the bus, and says what share of it the periods take.
+    fn finish(self, name: &str, messages: Vec<Message>) -> (Bus, f64) {
+        let busy = |message: &Message| (self.speed.slot_nanos() * message.words.len() as u64) as f64;
+        let share = messages
+            .iter()
+            .filter_map(|message| Some(busy(message) / message.period? as f64))
+            .fold(0.0, |sum, share| sum + share);
+        let mut bus = Bus::new(name, Arinc429.name(), messages, Arc::new(self));
+        bus.summary = format!("{}, {} kbit/s", self.direction, f64::from(self.speed.0.get()) / 1e3);
+        bus.load.add(self.direction, share);
+        (bus, share)
     }
 }
 
@@ -73,7 +100,7 @@ fn read_speed(table: Table<'_>) -> Option<Speed> {
 }
 
 fn read_message(table: Table<'_>, direction: Direction) -> Option<Message> {
-    table.allow(&[MESSAGE_KEYS, &["label", "sdi", "ssm"]]);
+    table.allow(&[MESSAGE_KEYS, &["label", "sdi", "ssm", "interval"]]);
     let (period, timeout) = read_timing(table);
     let keys = WordKeys::read(table, 0, false);
     let stand_in = WordKeys { byte: 0, label: Label(0), sdi: None, natural: false, ssm: None };
@@ -91,28 +118,47 @@ fn read_message(table: Table<'_>, direction: Direction) -> Option<Message> {
     let fine = words.get(1).map(|fine| format!(" and {}", fine.label)).unwrap_or_default();
     let sdi = slot.sdi.map(|sdi| format!(", SDI {sdi}")).unwrap_or_default();
     Some(Message {
-        name: table.name().into(),
         summary: format!("label {}{fine}{sdi}", keys?.label),
-        link: None,
-        direction,
-        lanes: Lanes::only(0),
-        size,
-        variable: false,
         period,
         timeout,
+        interval: read_interval(table, period),
         words,
-        params,
+        ..Message::new(table.name(), direction, size, params)
     })
 }
 
-fn check_address(table: Table<'_>, message: &Message, earlier: &[Message]) {
-    let clash = |one: &WordSlot, other: &WordSlot| {
-        one.label == other.label && one.sdi.zip(other.sdi).is_none_or(|(ours, theirs)| ours == theirs)
+fn read_interval(table: Table<'_>, period: Option<Nanos>) -> Option<RangeInclusive<Nanos>> {
+    let Some(item) = table.get("interval") else {
+        // Just short of two periods, so that one lost word shows.
+        return period.map(|period| period / 2..=2 * period - period / 10);
     };
-    let clashes =
-        |other: &&Message| other.words.iter().any(|other| message.words.iter().any(|one| clash(one, other)));
-    let with_itself = matches!(&message.words[..], [coarse, fine] if clash(coarse, fine));
-    if let Some(other) = earlier.iter().find(clashes).or(with_itself.then_some(message)) {
+    let limits: Option<Vec<_>> = item.list()?.iter().map(|limit| limit.duration()).collect();
+    match limits?[..] {
+        [least, most] if least <= most && period.is_none_or(|period| (least..=most).contains(&period)) => {
+            Some(least..=most)
+        }
+        _ => {
+            item.problem(
+                "these are not limits around the period",
+                "write interval = [\"31.3ms\", \"62.5ms\"]",
+            );
+            None
+        }
+    }
+}
+
+fn same_address(one: &WordSlot, other: &WordSlot) -> bool {
+    one.label == other.label && one.sdi.zip(other.sdi).is_none_or(|(ours, theirs)| ours == theirs)
+}
+
+fn clash(one: &Message, other: &Message) -> bool {
+    one.words.iter().any(|one| other.words.iter().any(|other| same_address(one, other)))
+}
+
+fn check_address(table: Table<'_>, message: &Message, earlier: &[Message]) {
+    let with_itself = matches!(&message.words[..], [coarse, fine] if same_address(coarse, fine));
+    if let Some(other) = earlier.iter().find(|other| clash(other, message)).or(with_itself.then_some(message))
+    {
         let text = format!("duplicate label and SDI: {} has {} too", other.name, other.summary);
         table.problem_at(&["label"], text, "give each its own `sdi`; a message without one takes them all");
     }

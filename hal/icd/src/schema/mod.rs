@@ -1,6 +1,7 @@
 //! The keys and checks of each bus type, and the pieces from which a new one is built.
 
 pub mod afdx;
+mod afdx_bus;
 mod afdx_param;
 pub mod arinc429;
 mod auto;
@@ -13,6 +14,7 @@ pub use param::{PARAM_KEYS, read_params};
 use std::ops::RangeInclusive;
 
 use crate::file::{Item, Table};
+use crate::share::Places;
 use crate::{Bus, Direction, Nanos};
 
 /// The keys that every bus has.
@@ -28,6 +30,12 @@ pub trait Schema: Send + Sync {
     /// Reads and checks one bus. Any problem noted on `table` fails the load, so that it is fine to carry on
     /// with a stand-in value and find more.
     fn read_bus(&self, table: Table<'_>) -> Option<Bus>;
+
+    /// Lets another SUT's bus share `medium`: adds the links and messages that are new, and gives each the direction
+    /// that it has for all SUTs together. The caller sees to it that equal messages agree. An error says why not.
+    fn join(&self, _medium: &mut Bus, _other: &Bus) -> Result<Places, String> {
+        Err(format!("{} buses cannot be shared", self.name()))
+    }
 }
 
 /// Reads `direction`.

@@ -21,7 +21,7 @@ fn read_param(table: Table<'_>, layout: Layout, size: Option<usize>) -> Param {
         name: table.name().into(),
         type_name: text("type").unwrap_or_default().trim().to_lowercase(),
         default: match layout.coding {
-            Coding::Iso5 | Coding::String | Coding::Opaque => Raw::Bytes(Vec::new()),
+            Coding::Iso5 | Coding::String | Coding::Opaque | Coding::CountedOpaque => Raw::Bytes(Vec::new()),
             Coding::Float => Raw::Float(0.0),
             _ => Raw::Int(0),
         },

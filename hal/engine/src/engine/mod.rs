@@ -1,24 +1,25 @@
 //! The engine as its runners see it.
 
-use std::{collections::HashMap, sync::Arc};
+mod act;
+
+use std::sync::Arc;
 
 use avbus_icd::time::MILLISECOND;
 use avbus_icd::{BusId, Lanes, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value};
 
+use crate::audit::Auditor;
 use crate::counters::Counters;
 use crate::fault::FaultTable;
-use crate::observe::{Check, Mishap, Observer, Timer};
-use crate::plan::Action;
+use crate::inbox::Inboxes;
+use crate::observe::{Mishap, Observer};
 use crate::send::{Change, Sender, Shared};
 use crate::{
-    BenchStatus, Config, Event, FaultId, FaultState, Faults, Lateness, Outcome, Packet, Plan, Reception,
-    Refused, Reply, Store, TaskId, Traffic,
+    Config, Event, FaultId, Lateness, Outcome, Packet, Plan, Received, Reception, Refused, Reply, Store,
+    TaskId, Traffic,
 };
 
 /// Less delay than this is the jitter of any general-purpose machine.
 const TOLERATED_DELAY: Nanos = MILLISECOND;
-/// How many sends of one message can wait for the wire.
-const SEND_QUEUE: usize = 1024;
 
 /// A client of a bench. Its faults and tasks end when it goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,6 +66,8 @@ pub struct Engine {
     counters: Vec<Counters>,
     faults: FaultTable,
     observer: Observer,
+    inboxes: Inboxes,
+    auditor: Auditor,
     journal: Journal,
     traffic: Traffic,
     /// Commands take effect this long after they come, which is in time for every driver.
@@ -95,6 +98,8 @@ impl Engine {
             senders,
             faults: FaultTable::default(),
             observer: Observer::new(&config),
+            inboxes: Inboxes::new(&config),
+            auditor: Auditor::new(&config),
             journal: Journal::default(),
             traffic: Traffic::default(),
             held: true,
@@ -123,17 +128,39 @@ impl Engine {
     pub fn receive(&mut self, packet: Packet<'_>) {
         let reception = self.senders[packet.bus.0].protocol.receive(packet);
         self.counters[packet.bus.0].count(packet.lane, &reception);
-        if let Reception::Delivered(message, payload) = reception {
-            self.observer.received(MessageId(packet.bus, message), packet.time, payload);
+        self.auditor.take(packet);
+        if let Reception::Delivered { message, payload, from } = reception {
+            let id = MessageId(packet.bus, message);
+            let message = &self.config.icd[id];
+            self.observer.received(id, packet.time, payload);
+            if message.variable {
+                self.inboxes.push(id, packet.time, from.map(|peer| peer.address), payload);
+            }
+            if let Some(reply) = message.reply.filter(|_| !self.held) {
+                let (change, sender) =
+                    (Change::Send(Some(payload.into()), from), &mut self.senders[packet.bus.0]);
+                if sender.sends_waiting(reply) < self.config.icd[MessageId(packet.bus, reply)].depth {
+                    sender.change(packet.time + self.lead, reply, change);
+                } else {
+                    sender.missed += 1;
+                }
+            }
         }
         // A protocol may answer what it receives.
         self.senders[packet.bus.0].update_due();
+    }
+
+    /// Does what [`Command::Receive`](crate::Command::Receive) does, for code that runs beside the engine.
+    /// An error is how many messages found the queue full.
+    pub fn take_message(&mut self, message: MessageId) -> Result<Option<Received>, u64> {
+        self.inboxes.pop(message)
     }
 
     /// Learns that a driver lost packets before they could be received.
     pub fn lost(&mut self, now: Nanos, bus: BusId, dropped: [u64; Lanes::MAX]) {
         self.counters[bus.0].lanes.iter_mut().zip(dropped).for_each(|(lane, count)| lane.dropped += count);
         self.observer.mishap(now, now, Mishap::LostReceiving(bus));
+        self.auditor.lost(bus);
     }
 
     /// Learns that a driver, some time after `since`, failed to send packets that it had taken.
@@ -162,6 +189,8 @@ impl Engine {
             }
         }
         self.observer.advance(delivered, &self.faults, &mut self.journal);
+        self.inboxes.advance(delivered, &mut self.journal);
+        self.auditor.advance(delivered, &self.config, &mut self.journal);
     }
 
     /// Carries out all of `plan` at one instant, or none of it.
@@ -188,6 +217,8 @@ impl Engine {
         self.faults.release(owner, now);
         self.faults.advance(now, &mut self.journal);
         self.observer.release(owner);
+        self.inboxes.release(owner);
+        self.auditor.release(owner);
     }
 
     /// Gives `send` what each bus has due.
@@ -223,7 +254,8 @@ impl Engine {
 
     /// The time up to which drivers must deliver before [`observe`](Self::observe) has something to do.
     pub fn next_observation(&self) -> Option<Nanos> {
-        self.observer.next_deadline()
+        let others = self.inboxes.next_deadline().into_iter().chain(self.auditor.next_deadline());
+        others.chain(self.observer.next_deadline()).min()
     }
 
     /// Takes what has happened, each event with its time and the client that waits for it.
@@ -249,147 +281,6 @@ impl Engine {
             let starved = delay > self.senders[bus.0].patience;
             let mishap = if starved { Mishap::Starved(bus, delay) } else { Mishap::Late(delay) };
             self.observer.mishap(since, now, mishap);
-        }
-    }
-
-    /// Adds to a plan's own checks those that depend on the bench's state.
-    fn admit(&self, owner: Owner, plan: Plan) -> Result<Vec<Action>, Vec<Refused>> {
-        let (mut faults, mut held, dry_run) = (self.faults.preview(owner), self.held, plan.dry_run);
-        let mut sends = HashMap::<MessageId, usize>::new();
-        plan.admitted(|action| {
-            match action {
-                Action::Start => held = false,
-                Action::BeginScenario(_) => faults.begin_scenario(),
-                Action::Inject(fault) => faults.add(&fault.spec),
-                Action::Clear(Faults::Label(label)) | Action::Faults(Faults::Label(label)) => {
-                    faults.require(label)?
-                }
-                Action::Check(_, condition) => {
-                    condition.reads().faults.iter().try_for_each(|label| faults.require(label))?
-                }
-                Action::Change(_, Some(_)) if held && !dry_run => {
-                    let refusal =
-                        Refusal::new(Reason::Conflict, "the bench is held, so the waveform would never end");
-                    return Err(refusal.hint("`start` it first"));
-                }
-                Action::Change(changes, _) if !dry_run => {
-                    for (message, _) in changes.iter().filter(|(_, change)| matches!(change, Change::Send(_)))
-                    {
-                        let waiting = sends
-                            .entry(*message)
-                            .or_insert(self.senders[message.0.0].sends_waiting(message.1));
-                        *waiting += 1;
-                        if *waiting > SEND_QUEUE {
-                            let text = format!(
-                                "{SEND_QUEUE} of {} are waiting to go out",
-                                self.config.icd[*message].name
-                            );
-                            return Err(
-                                Refusal::new(Reason::Conflict, text).hint("wait for its bus to carry them")
-                            );
-                        }
-                    }
-                }
-                _ => {}
-            }
-            Ok(())
-        })
-    }
-
-    fn act(&mut self, now: Nanos, owner: Owner, action: Action) -> Reply {
-        let at = now + self.lead;
-        match action {
-            Action::Resolved(resolved) => return Reply::Resolved(resolved),
-            Action::Get(param) => return Reply::Reading(self.store().reading(param, self.observer.clock())),
-            Action::Latest(message) => {
-                return Reply::Latest(self.store().latest(message, self.observer.clock()));
-            }
-            Action::Status => return Reply::Status(self.status(now)),
-            Action::Faults(which) => {
-                return Reply::Faults(self.faults.report(&self.faults.select(owner, &which), at));
-            }
-            Action::Inject(fault) => {
-                let id = self.faults.add(*fault, owner, (!self.held).then_some(at), self.config.seed);
-                return Reply::Faults(self.faults.report(&[id], at));
-            }
-            Action::Clear(which) => {
-                let mut cleared = self.faults.report(&self.faults.select(owner, &which), at);
-                cleared.retain(|fault| {
-                    fault.state != FaultState::Ended || matches!(which, Faults::Id(_) | Faults::Label(_))
-                });
-                let ids: Vec<_> = cleared.iter().map(|fault| fault.id).collect();
-                self.faults.clear(&ids, at);
-                return Reply::Faults(self.faults.report(&ids, at));
-            }
-            Action::Check(spec, condition) => {
-                let reads = condition.reads();
-                for message in reads.inputs.iter().filter(|input| input.commanded).map(|input| input.param.0)
-                {
-                    self.senders[message.0.0].report_commanded(message.1);
-                }
-                let newest = |label: &String| self.faults.select(owner, &Faults::Label(label.clone())).pop();
-                let hits =
-                    reads.faults.iter().filter_map(newest).map(|id| (id, self.faults.hits(id))).collect();
-                let task = self.new_task();
-                self.observer.add_check(Check::new(owner, task, spec, *condition, hits, at));
-                return Reply::Task(task);
-            }
-            Action::Wait(duration) => return self.wait(owner, at + duration, Vec::new()),
-            Action::Change(changes, wait) => {
-                let task = wait.map(|duration| {
-                    self.wait(owner, at + duration, changes.iter().map(|pair| pair.0).collect())
-                });
-                changes
-                    .into_iter()
-                    .for_each(|(message, change)| self.senders[message.0.0].change(at, message.1, change));
-                return task.unwrap_or(Reply::Done(at));
-            }
-            Action::Conclude(task) => self.observer.conclude(owner, task, at),
-            Action::BeginScenario(seed) => self.faults.begin_scenario(owner, seed),
-            Action::EndScenario => {
-                let ids = self.faults.end_scenario(owner);
-                self.faults.clear(&ids, at);
-                return Reply::Faults(self.faults.report(&ids, at));
-            }
-            Action::Reset => self.senders.iter_mut().for_each(|sender| sender.reset(at)),
-            Action::Start if self.held => {
-                self.held = false;
-                self.senders.iter_mut().for_each(|sender| sender.start(&self.config, at));
-                self.faults.arm_all(at);
-                self.observer.begin(at);
-            }
-            Action::Start => {}
-        }
-        Reply::Done(at)
-    }
-
-    fn new_task(&mut self) -> TaskId {
-        self.last_task += 1;
-        TaskId(self.last_task)
-    }
-
-    fn wait(&mut self, owner: Owner, until: Nanos, awaited: Vec<MessageId>) -> Reply {
-        let task = self.new_task();
-        self.observer.add_timer(Timer::new(owner, task, until, awaited, &self.config.icd));
-        Reply::Task(task)
-    }
-
-    fn status(&self, time: Nanos) -> BenchStatus {
-        let config = &self.config;
-        let bus = |(id, _): (BusId, _)| self.counters[id.0].report(config, id, &*self.senders[id.0].protocol);
-        BenchStatus {
-            time,
-            role: config.role,
-            sut: config.sut(),
-            real: config.is_real(),
-            held: self.held,
-            seed: config.seed,
-            icds: config.icd.fingerprints(),
-            schedule: Lateness {
-                missed: self.senders.iter().map(|sender| sender.missed).sum(),
-                ..self.lateness
-            },
-            buses: config.icd.buses().map(bus).collect(),
         }
     }
 }

@@ -1,0 +1,115 @@
+//! Finding what is wrong in a capture file.
+
+mod buses;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use avbus_drivers::capture::{self, Contents};
+use avbus_engine::BusType;
+use avbus_engine::analysis::{Examined, Finding, Statistics, Tally, Violation};
+use avbus_icd::time::{self, MILLISECOND, seconds};
+use avbus_icd::{Icd, Nanos, Refusal};
+use serde::Serialize;
+
+use self::buses::Buses;
+
+/// A port that takes its packets ahead of time puts them on record a little past the others' end.
+const RAGGED_END: Nanos = 20 * MILLISECOND;
+
+/// What a capture holds, and what is wrong with it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// How many frames and words were read.
+    pub frames: u64,
+    /// The time from the first to the last. The times of findings count from the first.
+    #[serde(with = "seconds")]
+    pub duration: Nanos,
+    /// What was measured.
+    #[serde(flatten)]
+    pub statistics: Statistics,
+    /// What is wrong, in the order of their kinds.
+    pub findings: Vec<Finding>,
+    /// If no ICD was given, one that would carry this traffic.
+    #[serde(skip)]
+    pub skeleton: Option<String>,
+}
+
+/// What is needed to make sense of a capture.
+pub(crate) struct Setting<'a> {
+    pub icd: Option<Icd>,
+    pub bus_types: &'a [Arc<dyn BusType>],
+    /// Each `BUS=capture:…`.
+    pub ports: Vec<(&'a str, &'a str)>,
+}
+
+pub(crate) fn analyze(path: &Path, setting: Setting<'_>) -> Result<Analysis, Refusal> {
+    let mut buses = Buses::new(setting)?;
+    let (mut frames, mut origin, mut duration) = (0, None::<Duration>, 0);
+    let contents = capture::read(path, |contents, record| {
+        let time = time::from_duration(record.time.saturating_sub(*origin.get_or_insert(record.time)));
+        (frames, duration) = (frames + 1, time.max(duration));
+        let packet = Examined {
+            time,
+            interface: record.interface,
+            lane: None,
+            bytes: record.bytes,
+            length: record.length,
+        };
+        buses.take(contents, packet)
+    })?;
+
+    let (mut statistics, mut findings, mut skeleton) = (Statistics::default(), Vec::new(), String::new());
+    let has_icd = buses.has_icd();
+    for mut bus in buses.finish(&contents, &mut statistics.notes)? {
+        if let Some(analyser) = &bus.analyser {
+            analyser.overdue(duration.saturating_sub(RAGGED_END), &mut bus.tally);
+            analyser.measure(&bus.name, duration, &mut statistics);
+            skeleton += &format!("\n{}", analyser.skeleton(&bare_key(&bus.name)));
+        }
+        findings.extend(bus.tally.findings(&bus.name));
+    }
+    findings.extend(about_the_file(&contents, frames, duration, &mut statistics.notes).findings("the file"));
+    findings.sort_by(|a, b| (&a.kind, &a.what).cmp(&(&b.kind, &b.what)));
+
+    let heading = "# What a capture showed. It cannot show directions, names or parameters, and a BAG may be shorter and an\n\
+                   # Lmax longer than the traffic needed.\nformat = 1\nsut = \"CAPTURE\"\n";
+    Ok(Analysis {
+        frames,
+        duration,
+        statistics,
+        findings,
+        skeleton: (!has_icd).then(|| heading.to_owned() + &skeleton),
+    })
+}
+
+/// A name from a file, made safe to stand in TOML and in a path.
+fn bare_key(name: &str) -> String {
+    name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect()
+}
+
+fn about_the_file(contents: &Contents, frames: u64, end: Nanos, notes: &mut Vec<String>) -> Tally {
+    let mut tally = Tally::default();
+    let troubles = [
+        (u64::from(frames == 0), "missing", "there is no frame or word at all"),
+        (contents.cut_off.into(), "truncated", "it ends in the middle of a record"),
+        (contents.damage.is_some().into(), "damaged", "the rest of it cannot be read"),
+        (contents.unread, "damaged", "a block is damaged or has no time, and was passed over"),
+        (
+            contents.misplaced,
+            "damaged",
+            "a record is too far out of time order; sort the file with reordercap",
+        ),
+    ];
+    for (count, kind, what) in troubles {
+        (0..count).for_each(|_| tally.add(end, Violation::new(kind, what)));
+    }
+    notes.extend(contents.damage.iter().map(|why| format!("reading stopped at damage: {why}")));
+    let dropped = contents.dropped.values().fold(0, |sum: u64, &count| sum.saturating_add(count));
+    notes.extend(
+        (dropped > 0).then(|| format!("the capturing machine dropped {dropped} frames, which show as lost")),
+    );
+    tally
+}

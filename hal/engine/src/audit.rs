@@ -1,0 +1,131 @@
+//! The analysers of a running bench, and the check that they find nothing.
+
+use avbus_icd::time::show;
+use avbus_icd::{BusId, Direction, Element, Nanos};
+
+use crate::analysis::{Analyser, Examined, Finding, Scope, Tally};
+use crate::engine::Journal;
+use crate::observe::Mishap;
+use crate::{CheckSpec, Config, Outcome, Owner, Packet, Side, TaskId, Verdict, Window};
+
+/// The condition that the received traffic has no findings.
+pub const NO_VIOLATIONS: &str = "no protocol violations";
+const MOST_SHOWN: usize = 5;
+
+struct Audit {
+    owner: Owner,
+    task: TaskId,
+    spec: CheckSpec,
+    start: Nanos,
+    end: Option<Nanos>,
+    before: Vec<Tally>,
+    packets_before: u64,
+    blind: Option<BusId>,
+}
+
+pub(crate) struct Auditor {
+    /// For each bus that is connected, and whose type has one.
+    analysers: Vec<Option<Box<dyn Analyser>>>,
+    tallies: Vec<Tally>,
+    packets: u64,
+    audits: Vec<Audit>,
+}
+
+impl Auditor {
+    pub fn new(config: &Config) -> Self {
+        // What the bench sends is its own doing, faults and all.
+        let received = [Direction::ToSut, Direction::FromSut]
+            .into_iter()
+            .filter(|&way| config.role.side(way) == Side::Rx);
+        let scope = |lanes| Scope { lanes, directions: received.clone().collect(), statistics: false };
+        let analysers: Vec<_> = (config.icd.buses().zip(&config.buses))
+            .map(|((id, bus), setup)| {
+                setup.bus_type.analyser(Some(bus), &scope(setup.traits.lanes)).filter(|_| !config.is_off(id))
+            })
+            .collect();
+        Self { tallies: vec![Tally::default(); analysers.len()], analysers, packets: 0, audits: Vec::new() }
+    }
+
+    pub fn take(&mut self, Packet { time, bus, lane, bytes, .. }: Packet<'_>) {
+        if let Some(analyser) = &mut self.analysers[bus.0] {
+            let packet = Examined { time, interface: lane, lane: Some(lane), bytes, length: bytes.len() };
+            analyser.take(packet, &mut self.tallies[bus.0]);
+            self.packets += 1;
+        }
+    }
+
+    /// All that was found on a bus, with what is overdue at `now`.
+    pub fn tally(&self, bus: BusId, now: Nanos) -> Tally {
+        self.with_overdue(bus, now, self.tallies[bus.0].clone())
+    }
+
+    fn with_overdue(&self, bus: BusId, now: Nanos, mut tally: Tally) -> Tally {
+        self.analysers[bus.0].iter().for_each(|analyser| analyser.overdue(now, &mut tally));
+        tally
+    }
+
+    pub fn begin(&mut self, owner: Owner, task: TaskId, spec: CheckSpec, start: Nanos) {
+        let end = if let Window::For(duration) = spec.window { Some(start + duration) } else { None };
+        let (before, packets_before) = (self.tallies.clone(), self.packets);
+        self.audits.push(Audit { owner, task, spec, start, end, before, packets_before, blind: None });
+    }
+
+    pub fn conclude(&mut self, owner: Owner, task: TaskId, at: Nanos) {
+        let ours = self.audits.iter_mut().filter(|audit| (audit.owner, audit.task) == (owner, task));
+        ours.for_each(|audit| audit.end = audit.end.or(Some(at)));
+    }
+
+    pub fn lost(&mut self, bus: BusId) {
+        self.audits.iter_mut().for_each(|audit| audit.blind = Some(bus));
+    }
+
+    pub fn release(&mut self, owner: Owner) {
+        self.audits.retain(|audit| audit.owner != owner);
+    }
+
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        self.audits.iter().filter_map(|audit| audit.end).min()
+    }
+
+    pub fn advance(&mut self, delivered: Nanos, config: &Config, journal: &mut Journal) {
+        while let Some(place) =
+            self.audits.iter().position(|audit| audit.end.is_some_and(|end| end <= delivered))
+        {
+            let audit = self.audits.remove(place);
+            let outcome = self.outcome(&audit, config);
+            journal.finish(outcome.end, audit.owner, audit.task, Some(outcome));
+        }
+    }
+
+    fn outcome(&self, audit: &Audit, config: &Config) -> Outcome {
+        let (end, packets) = (audit.end.unwrap_or(audit.start), self.packets - audit.packets_before);
+        let mut findings = Vec::<Finding>::new();
+        for (bus, _) in config.icd.buses() {
+            let tally = self.with_overdue(bus, end, self.tallies[bus.0].since(&audit.before[bus.0]));
+            findings.extend(tally.findings(&config.icd.path(Element::Bus(bus))));
+        }
+        let (verdict, seen) = match (audit.blind, &findings[..]) {
+            (Some(bus), _) => (Verdict::Error, Mishap::LostReceiving(bus).describe(&config.icd)),
+            (_, []) if packets == 0 => {
+                (Verdict::Inconclusive, "no traffic came, so there was none to judge".into())
+            }
+            (_, []) => {
+                (Verdict::Pass, format!("none in {} ({packets} frames and words)", show(end - audit.start)))
+            }
+            _ => {
+                let more =
+                    findings.len().checked_sub(MOST_SHOWN + 1).map(|more| format!("and {} more", more + 1));
+                let shown = findings.iter().take(MOST_SHOWN).map(ToString::to_string).chain(more);
+                (Verdict::Fail, shown.collect::<Vec<_>>().join("; "))
+            }
+        };
+        Outcome {
+            verdict,
+            expected: audit.spec.to_string(),
+            seen,
+            start: audit.start,
+            end,
+            sut: config.sut(),
+        }
+    }
+}

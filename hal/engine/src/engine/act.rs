@@ -1,0 +1,200 @@
+//! Carrying out commands.
+
+use std::collections::HashMap;
+
+use avbus_icd::{BusId, Element, LinkId, Message, MessageId, Nanos, Reason, Refusal};
+
+use super::{Engine, Owner};
+use crate::observe::{Check, Timer};
+use crate::plan::Action;
+use crate::send::Change;
+use crate::{BenchStatus, FaultState, Faults, Lateness, LinkStatus, Plan, Refused, Reply, Side, TaskId};
+
+impl Engine {
+    /// Adds to a plan's own checks those that depend on the bench's state.
+    pub(super) fn admit(&self, owner: Owner, plan: Plan) -> Result<Vec<Action>, Vec<Refused>> {
+        let (mut faults, mut held, dry_run) = (self.faults.preview(owner), self.held, plan.dry_run);
+        let mut sends = HashMap::<MessageId, usize>::new();
+        plan.admitted(|action| {
+            match action {
+                Action::Start => held = false,
+                Action::BeginScenario(_) => faults.begin_scenario(),
+                Action::Inject(fault) => faults.add(&fault.spec),
+                Action::Clear(Faults::Label(label)) | Action::Faults(Faults::Label(label)) => {
+                    faults.require(label)?
+                }
+                Action::Check(_, condition) => {
+                    condition.reads().faults.iter().try_for_each(|label| faults.require(label))?
+                }
+                Action::Change(_, Some(_)) if held && !dry_run => {
+                    let refusal =
+                        Refusal::new(Reason::Conflict, "the bench is held, so the waveform would never end");
+                    return Err(refusal.hint("`start` it first"));
+                }
+                Action::Change(changes, _) if !dry_run => {
+                    for (message, _) in
+                        changes.iter().filter(|(_, change)| matches!(change, Change::Send(..)))
+                    {
+                        let waiting = sends
+                            .entry(*message)
+                            .or_insert(self.senders[message.0.0].sends_waiting(message.1));
+                        *waiting += 1;
+                        let Message { name, depth, .. } = &self.config.icd[*message];
+                        if *waiting > *depth {
+                            let text = format!("the queue of {name} is full: {depth} are waiting to go out");
+                            return Err(
+                                Refusal::new(Reason::Conflict, text).hint("wait for its bus to carry them")
+                            );
+                        }
+                    }
+                }
+                _ => {}
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn act(&mut self, now: Nanos, owner: Owner, action: Action) -> Reply {
+        let at = now + self.lead;
+        match action {
+            Action::Resolved(resolved) => return Reply::Resolved(resolved),
+            Action::Get(param) => return Reply::Reading(self.store().reading(param, self.observer.clock())),
+            Action::Latest(message) => {
+                return Reply::Latest(self.store().latest(message, self.observer.clock()));
+            }
+            Action::Receive(message) => {
+                return self.take_message(message).map_or_else(Reply::Overflow, Reply::Received);
+            }
+            Action::Await(message, limit) => {
+                let task = self.new_task();
+                self.inboxes.wait(owner, task, message, at + limit);
+                return Reply::Task(task);
+            }
+            Action::Restart(links) => links.into_iter().for_each(|link| self.restart(link, at)),
+            Action::Audit(spec) => {
+                let task = self.new_task();
+                self.auditor.begin(owner, task, spec, at);
+                return Reply::Task(task);
+            }
+            Action::Status => return Reply::Status(self.status(now)),
+            Action::Links => return Reply::Links(self.links()),
+            Action::Faults(which) => {
+                return Reply::Faults(self.faults.report(&self.faults.select(owner, &which), at));
+            }
+            Action::Inject(fault) => {
+                let id = self.faults.add(*fault, owner, (!self.held).then_some(at), self.config.seed);
+                return Reply::Faults(self.faults.report(&[id], at));
+            }
+            Action::Clear(which) => {
+                let mut cleared = self.faults.report(&self.faults.select(owner, &which), at);
+                cleared.retain(|fault| {
+                    fault.state != FaultState::Ended || matches!(which, Faults::Id(_) | Faults::Label(_))
+                });
+                let ids: Vec<_> = cleared.iter().map(|fault| fault.id).collect();
+                self.faults.clear(&ids, at);
+                return Reply::Faults(self.faults.report(&ids, at));
+            }
+            Action::Check(spec, condition) => {
+                let reads = condition.reads();
+                for message in reads.inputs.iter().filter(|input| input.commanded).map(|input| input.param.0)
+                {
+                    self.senders[message.0.0].report_commanded(message.1);
+                }
+                let newest = |label: &String| self.faults.select(owner, &Faults::Label(label.clone())).pop();
+                let hits =
+                    reads.faults.iter().filter_map(newest).map(|id| (id, self.faults.hits(id))).collect();
+                let task = self.new_task();
+                self.observer.add_check(Check::new(owner, task, spec, *condition, hits, at));
+                return Reply::Task(task);
+            }
+            Action::Wait(duration) => return self.wait(owner, at + duration, Vec::new()),
+            Action::Change(changes, wait) => {
+                let task = wait.map(|duration| {
+                    self.wait(owner, at + duration, changes.iter().map(|pair| pair.0).collect())
+                });
+                changes
+                    .into_iter()
+                    .for_each(|(message, change)| self.senders[message.0.0].change(at, message.1, change));
+                return task.unwrap_or(Reply::Done(at));
+            }
+            Action::Conclude(task) => {
+                self.observer.conclude(owner, task, at);
+                self.auditor.conclude(owner, task, at);
+            }
+            Action::BeginScenario(seed) => self.faults.begin_scenario(owner, seed),
+            Action::EndScenario => {
+                let ids = self.faults.end_scenario(owner);
+                self.faults.clear(&ids, at);
+                return Reply::Faults(self.faults.report(&ids, at));
+            }
+            Action::Reset => {
+                self.senders.iter_mut().for_each(|sender| sender.reset(at));
+                self.inboxes.clear();
+            }
+            Action::Start if self.held => {
+                self.held = false;
+                self.senders.iter_mut().for_each(|sender| sender.start(&self.config, at));
+                self.faults.arm_all(at);
+                self.observer.begin(at);
+            }
+            Action::Start => {}
+        }
+        Reply::Done(at)
+    }
+
+    fn restart(&mut self, link: LinkId, at: Nanos) {
+        let sender = &mut self.senders[link.0.0];
+        match self.config.icd.messages(Element::Link(link))[..] {
+            [message, ..] if self.config.side(message) == Side::Tx => {
+                sender.change(at, message.1, Change::Restart)
+            }
+            _ => sender.protocol.restart(link.1),
+        }
+    }
+
+    fn links(&self) -> Vec<LinkStatus> {
+        let icd = &self.config.icd;
+        let status = |link: LinkId| {
+            let counters = self.senders[link.0.0].protocol.link_counters(link.1);
+            let networks = icd[link.0].lanes.iter().map(|&name| name.into()).zip(counters).collect();
+            LinkStatus { path: icd.path(Element::Link(link)), networks }
+        };
+        icd.buses()
+            .flat_map(|(id, bus)| (0..bus.links.len()).map(move |link| LinkId(id, link)))
+            .map(status)
+            .collect()
+    }
+
+    fn new_task(&mut self) -> TaskId {
+        self.last_task += 1;
+        TaskId(self.last_task)
+    }
+
+    fn wait(&mut self, owner: Owner, until: Nanos, awaited: Vec<MessageId>) -> Reply {
+        let task = self.new_task();
+        self.observer.add_timer(Timer::new(owner, task, until, awaited, &self.config.icd));
+        Reply::Task(task)
+    }
+
+    fn status(&self, time: Nanos) -> BenchStatus {
+        let config = &self.config;
+        let bus = |(id, _): (BusId, _)| {
+            let tally = self.auditor.tally(id, self.observer.clock());
+            self.counters[id.0].report(config, id, &*self.senders[id.0].protocol, &tally)
+        };
+        BenchStatus {
+            time,
+            role: config.role,
+            sut: config.sut(),
+            real: config.is_real(),
+            held: self.held,
+            seed: config.seed,
+            icds: config.icd.fingerprints(),
+            schedule: Lateness {
+                missed: self.senders.iter().map(|sender| sender.missed).sum(),
+                ..self.lateness
+            },
+            buses: config.icd.buses().map(bus).collect(),
+        }
+    }
+}
