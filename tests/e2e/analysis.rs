@@ -7,11 +7,11 @@ use avbus_tests::process::output;
 use crate::*;
 
 /// FIRE, with a normal status.
-const FIRE: [u8; 12] = [0, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 1];
-const PERIOD: u64 = 32_000;
+pub const FIRE: [u8; 12] = [0, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 1];
+pub const PERIOD: u64 = 32_000;
 
 /// The example's VL 100 by itself.
-fn icd() -> Builder {
+pub fn icd() -> Builder {
     let vl = "direction = 'to-sut', bag = '8ms', lmax = 128";
     let fire = "vl = 100, port = 'sampling', udp = [10000, 20000], period = '32ms', size = 12";
     let param = "param.LOOP = { type = 'bool', byte = 8, bit = 0, status_byte = 4 }";
@@ -22,14 +22,14 @@ fn icd() -> Builder {
 }
 
 /// 300 frames on each network, A's at the even places, with B 40 µs behind. Their numbers wrap.
-fn clean(message: &[u8]) -> Vec<Forged> {
+pub fn clean(message: &[u8]) -> Vec<Forged> {
     let pair = |n: u64| {
         [0, 1].map(|net| Forged::new(n * PERIOD + 40 * net, net as u8, ((n + 9) % 255 + 1) as u8, message))
     };
     (0..300).flat_map(pair).collect()
 }
 
-fn analyze(builder: Builder, file: &[u8]) -> Analysis {
+pub fn analyze(builder: Builder, file: &[u8]) -> Analysis {
     let path = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&path, file).unwrap();
     builder.analyze(&path).unwrap()
@@ -44,14 +44,14 @@ fn findings(analysis: &Analysis) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_findings(analysis: &Analysis, expected: &[&str]) {
+pub fn assert_findings(analysis: &Analysis, expected: &[&str]) {
     let found = findings(analysis);
     let alike = found.len() == expected.len()
         && found.iter().zip(expected).all(|(found, start)| found.starts_with(start));
     assert!(alike, "{found:#?} is not {expected:#?}");
 }
 
-type Change = fn(&mut Vec<Forged>);
+pub type Change = fn(&mut Vec<Forged>);
 
 #[test]
 fn each_defect_is_one_finding() {
@@ -122,6 +122,10 @@ fn numbers_are_counted_as_lost_only_if_they_never_come() {
     assert_eq!(counts(&[1, 2, 99, 4, 5, 6]), [0, 0, 1, 0, 1]);
     assert_eq!(counts(&[1, 2, 2, 2, 3]), [0, 2, 0, 0, 2]);
     assert_eq!(counts(&[1, 2, 0, 0, 0]), [0, 2, 0, 1, 2]);
+    assert_eq!(counts(&[5, 6, 0, 8, 9]), [0, 0, 1, 0, 1]);
+    assert_eq!(counts(&[254, 255, 0, 1]), [0, 0, 0, 1, 0]);
+    assert_eq!(counts(&Vec::from_iter((0..800).map(|n| n as u8))), [0, 0, 0, 3, 2]);
+    assert_eq!(counts(&[0, 1, 0, 1, 0, 1, 0, 1]), [0, 0, 0, 3, 1]);
     assert_eq!(counts(&[1, 2, 200, 201, 202, 203]), [0, 0, 1, 0, 1]);
 }
 
@@ -306,8 +310,8 @@ fn the_faults_in_a_recording_are_named_and_its_skeleton_fits_it() {
         .expect(0)
         .prints("vl:100  from-sut, BAG 32 ms, Lmax 64")
         .prints("label 203, every 50 ms");
-    let ports = "--port FWS_AFDX1=capture:0,1 --port FWS_ADC1=capture:FWS/ADC1";
-    desk.run(&format!("analyze own.pcapng --icd seen.toml {ports}")).expect(0);
+    desk.run("analyze own.pcapng --icd seen.toml").expect(0).prints("% at 100 kbit/s");
+    desk.run("analyze own.pcapng").expect(0).prints("load 1.4").prints("% if it runs at 100 kbit/s");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! avbus from the outside. Tests that need tools besides Rust are ignored by `cargo test`; `tests/run` runs them.
 
 mod analysis;
+mod analysis_edges;
 mod bridge;
 mod cli;
 mod control_socket;

@@ -98,6 +98,8 @@ fn one_sut_hears_another_and_the_recording_is_analysed_as_one_bus() -> Result<()
     bench.expect("LIT and FIRE_ALARM").within(ms(80))?;
     bench.finish()?;
     assert_eq!(alone().icd_text("efis.toml", DISPLAY).analyze(&file)?.findings, []);
+    let second_only = Bench::builder().icd_text("efis.toml", DISPLAY).analyze(&file)?;
+    assert!(second_only.statistics.vls.iter().all(|vl| vl.bus.starts_with("EFIS/")));
     Ok(())
 }
 

@@ -67,3 +67,22 @@ pub fn pcap(frames: &[Forged]) -> Vec<u8> {
     }
     file
 }
+
+/// A pcapng file with an interface for every other frame, whose clocks count in steps of 10^-`digits` s.
+pub fn pcapng(frames: &[Forged], digits: u8) -> Vec<u8> {
+    let block = |kind: u32, fields: &[u32], data: &[u8]| {
+        let mut body: Vec<_> =
+            fields.iter().flat_map(|field| field.to_le_bytes()).chain(data.iter().copied()).collect();
+        body.resize(body.len().next_multiple_of(4), 0);
+        let length = (body.len() as u32 + 12).to_le_bytes();
+        [&kind.to_le_bytes(), &length, &body[..], &length].concat()
+    };
+    let interface = block(1, &[1, 0, 0x0001_0009, digits.into(), 0], &[]);
+    let mut file = [block(0x0A0D_0D0A, &[0x1A2B_3C4D, 1, !0, !0], &[]), interface.repeat(2)].concat();
+    for (place, Forged { time, bytes, cut }) in (0..).zip(frames) {
+        let (ticks, kept) = (time * 10u64.pow(digits.into()) / 1_000_000, bytes.len() - cut);
+        let fields = [place % 2, ticks >> 32, ticks, kept as u64, bytes.len() as u64];
+        file.extend(block(6, &fields.map(|field| field as u32), &bytes[..kept]));
+    }
+    file
+}

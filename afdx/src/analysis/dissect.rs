@@ -1,6 +1,7 @@
 //! Telling the frame that was sent from what a capture made of it, and checking its form.
 
-use super::{Captured, Defect};
+use super::adapter::{Doubt, EXTRA_BYTES, WRONG_FCS};
+use super::{Adapter, Captured, Defect};
 use crate::frame::{EARLIEST_SEQUENCE_NUMBER, Envelope, SOURCE_CONSTANT};
 use crate::size::{ETHERNET_HEADER, FCS, IP_HEADER};
 use crate::{FrameError, Header, Network, SequenceNumber};
@@ -8,20 +9,9 @@ use crate::{FrameError, Header, Network, SequenceNumber};
 const VLAN_TYPES: [[u8; 2]; 2] = [[0x81, 0x00], [0x88, 0xA8]];
 const VLAN_TAG: usize = 4;
 const ADDRESSES: usize = 12;
+/// No adapter adds more than this to a frame.
+const LONGEST_TRAILER: usize = 64;
 pub(super) const NO_NUMBER: &str = "no sequence number";
-
-/// What one capturing interface has done to frames. None of it is the sender's doing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Adapter {
-    /// How many frames have kept their FCS.
-    pub with_fcs: u64,
-    /// How many have other bytes added at their end.
-    pub with_trailer: u64,
-    /// How many were cut short.
-    pub cut: u64,
-    /// Whether any ended at its sequence number, so that the adapter adds nothing.
-    adds_nothing: bool,
-}
 
 pub(super) struct Seen<'a> {
     pub header: Header,
@@ -35,6 +25,8 @@ pub(super) struct Seen<'a> {
     pub number: Option<SequenceNumber>,
     /// Whether it is known to have been sent without one.
     pub unnumbered: bool,
+    /// Whether the adapter seems to have added bytes, the first of which may have been taken for its number.
+    pub has_trailer: bool,
     /// Whether its FCS is wrong, so that nothing in it can be trusted.
     pub corrupt: bool,
 }
@@ -51,7 +43,7 @@ pub(super) fn dissect<'a>(
     while VLAN_TYPES.iter().any(|tag| rest.starts_with(tag)) {
         rest = rest.get(VLAN_TAG..).unwrap_or_default();
     }
-    let mut whole_bus = |kind, what| found(frame.time, Defect { kind, what, vl: None, network: None });
+    let mut whole_bus = |kind, what| found(frame.time, Defect::new(kind, what));
     let envelope = match Envelope::read(addresses, rest) {
         Ok(envelope) => envelope,
         Err(error) => {
@@ -71,9 +63,6 @@ pub(super) fn dissect<'a>(
 
     let Envelope { header, ip, mut packet } = envelope;
     let by_address = Network::BOTH.into_iter().find(|network| network.interface_id() == header.interface_id);
-    let network = frame.network.or(by_address).unwrap_or(Network::A);
-    let mut defect =
-        |kind, what| found(frame.time, Defect { kind, what, vl: Some(header.vl), network: Some(network) });
     let end = usize::from(ip.total_len());
     let place = end.max(EARLIEST_SEQUENCE_NUMBER - ETHERNET_HEADER);
 
@@ -83,10 +72,15 @@ pub(super) fn dissect<'a>(
             .bytes
             .split_last_chunk()
             .is_some_and(|(body, &fcs)| crc32fast::hash(body) == u32::from_le_bytes(fcs));
-        corrupt = !has_fcs && adapter.with_fcs > 0 && packet.len() == place + 1 + FCS;
+        corrupt = !has_fcs && adapter.keeps_fcs && packet.len() == place + 1 + FCS;
         adapter.with_fcs += u64::from(has_fcs);
+        adapter.keeps_fcs |= has_fcs;
         packet = &packet[..packet.len() - if has_fcs || corrupt { FCS } else { 0 }];
     }
+    let usual = adapter.network().filter(|_| corrupt);
+    let network = frame.network.or(usual).or(by_address).unwrap_or(Network::A);
+    adapter.networks[network as usize] |= !corrupt;
+    let mut defect = |kind, what| found(frame.time, Defect::new(kind, what).on(header.vl, Some(network)));
     let mut seen = Seen {
         header,
         network,
@@ -95,10 +89,11 @@ pub(super) fn dissect<'a>(
         data_is_whole: packet.len() >= end,
         number: packet.get(place).copied().map(SequenceNumber),
         unnumbered: false,
+        has_trailer: false,
         corrupt,
     };
     if corrupt {
-        defect("fcs", "wrong FCS");
+        defect("fcs", WRONG_FCS);
         return Some(seen);
     }
 
@@ -111,7 +106,18 @@ pub(super) fn dissect<'a>(
         (ip.ttl() != 1, "the IP time to live is not 1"),
         (!envelope.checksum_is_right(), FrameError::IpChecksum.reason()),
     ];
-    let ending = if cut { None } else { check_ending(&mut seen, packet, [end, place], adapter) };
+    let extra = (packet.len() + frame.length.saturating_sub(frame.bytes.len())).saturating_sub(place + 1);
+    let ending = match cut {
+        true if extra > LONGEST_TRAILER => {
+            (seen.length, seen.number) = (seen.length + extra, None);
+            Some("much longer than its IP length")
+        }
+        true => None,
+        false => check_ending(&mut seen, packet, [end, place], adapter),
+    };
+    if seen.has_trailer {
+        adapter.doubt(Doubt { time: frame.time, vl: header.vl, network, extra });
+    }
     let header_faults = header_faults.into_iter().filter_map(|(wrong, what)| wrong.then_some(what));
     header_faults.chain(ending).for_each(|what| defect("malformed", what));
     Some(seen)
@@ -133,6 +139,18 @@ fn check_ending(
         Some([first @ 1..=255, ..]) if end < place && zeros(&packet[end + 1..=place]) => {
             (Some(*first), seen.length, "padded after its sequence number")
         }
+        // The frames that follow tell a reset with bytes added from a number with too much padding before it.
+        Some([padding @ .., _])
+            if packet.len() > place + 1
+                && zeros(padding)
+                && !adapter.adds_nothing
+                && adapter.with_trailer == 0
+                && packet.len() <= place + 1 + LONGEST_TRAILER
+                && adapter.undecided.insert(seen.header.vl) =>
+        {
+            seen.number = None;
+            return None;
+        }
         Some([padding @ .., last @ 1..=255])
             if packet.len() > place + 1
                 && zeros(padding)
@@ -141,12 +159,12 @@ fn check_ending(
         {
             (Some(*last), as_it_is, "more padding than it needs")
         }
-        Some(_) if packet.len() > place + 1 && adapter.adds_nothing => {
-            (Some(packet[place]), as_it_is, "bytes after its sequence number")
+        Some(_) if packet.len() > place + 1 + if adapter.adds_nothing { 0 } else { LONGEST_TRAILER } => {
+            (Some(packet[place]), as_it_is, EXTRA_BYTES)
         }
         Some(_) => {
-            adapter.with_trailer += u64::from(packet.len() > place + 1);
-            adapter.adds_nothing |= packet.len() == place + 1 && adapter.with_trailer == 0;
+            seen.has_trailer = packet.len() > place + 1;
+            adapter.adds_nothing |= !seen.has_trailer;
             return (!zeros(&packet[end..place])).then_some("padding that is not zero");
         }
     };

@@ -39,6 +39,7 @@ impl Spread {
 /// How often each gap occurs, in bounded memory: to 0.1 µs, or as much coarser as leaves a thousand values.
 #[derive(Clone, Debug, Default)]
 pub struct Gaps {
+    first: Option<u64>,
     last: Option<u64>,
     counts: BTreeMap<u64, u64>,
     coarseness: u32,
@@ -47,6 +48,7 @@ pub struct Gaps {
 impl Gaps {
     /// Notes the time of the next one.
     pub fn tick(&mut self, time: u64) {
+        self.first.get_or_insert(time);
         if let Some(last) = self.last.replace(time) {
             self.add(time.saturating_sub(last));
         }
@@ -69,6 +71,12 @@ impl Gaps {
     /// Their percentiles.
     pub fn spread(&self) -> Option<Spread> {
         Spread::of(self.counts.iter().map(|(&gap, &count)| (gap, count)))
+    }
+
+    /// The longest time without one, from zero to `end`.
+    pub fn longest_silence(&self, end: u64) -> u64 {
+        let longest = self.counts.last_key_value().map_or(0, |(&gap, _)| gap);
+        longest.max(self.first.unwrap_or(end)).max(end.saturating_sub(self.last.unwrap_or(0)))
     }
 
     /// Each one's distance from their median, for [`Spread::of`].

@@ -4,6 +4,8 @@ use super::dissect::NO_NUMBER;
 use crate::SequenceNumber;
 use crate::checks::NEWER;
 
+const OUT_OF_ORDER: &str = "a number is out of order";
+
 /// Counts what is irregular about them.
 #[derive(Clone, Debug, Default)]
 pub struct Numbering {
@@ -23,6 +25,10 @@ pub struct Numbering {
     /// For each number, whether it was skipped on the present round.
     skipped: [u64; 4],
     has_counted: bool,
+    /// The number before the latest reset, and how many resets in a row came after that number.
+    before_reset: (SequenceNumber, u32),
+    /// How many more numbers have followed on than have not.
+    credit: i64,
 }
 
 impl Numbering {
@@ -40,6 +46,25 @@ impl Numbering {
         }
     }
 
+    /// Learns of a frame whose number may be only the first of the bytes that an adapter added.
+    pub(super) fn take_doubtful(&mut self, number: SequenceNumber) -> Option<(&'static str, &'static str)> {
+        let follows = self.front.is_none() || number == self.last.next();
+        self.credit += if follows { 1 } else { -1 };
+        if follows || self.credit > 0 {
+            return self.take(number);
+        }
+        (self.front, self.last) = (Some(number), number);
+        Some(("malformed", NO_NUMBER))
+    }
+
+    /// A reset is legal at any number, but one that always comes at the same number is a counter that wraps wrongly.
+    fn reset_after(&mut self, last: SequenceNumber) -> Option<(&'static str, &'static str)> {
+        let in_a_row = if self.before_reset.0 == last { self.before_reset.1.saturating_add(1) } else { 1 };
+        (self.resets, self.skipped, self.before_reset) = (self.resets + 1, [0; 4], (last, in_a_row));
+        let believable = if last.0 == u8::MAX { 1 } else { 2 };
+        (in_a_row > believable).then_some(("sequence", "the count wraps to 0, which only a reset may send"))
+    }
+
     /// Returns the kind of defect, and what it is.
     pub(super) fn take(&mut self, number: SequenceNumber) -> Option<(&'static str, &'static str)> {
         let (last, before_jump) = (std::mem::replace(&mut self.last, number), self.before_jump.take());
@@ -47,8 +72,16 @@ impl Numbering {
         self.has_counted |= number != SequenceNumber::RESET;
         let front = self.front.replace(number)?;
         if number == SequenceNumber::RESET && last != number {
-            (self.resets, self.skipped) = (self.resets + 1, [0; 4]);
-            return None;
+            return self.reset_after(last);
+        }
+        // The count goes on from before the 0, so that was no reset.
+        if last == SequenceNumber::RESET
+            && self.resets > 0
+            && number != last.next()
+            && number == self.before_reset.0.next().next()
+        {
+            (self.resets, self.out_of_order) = (self.resets - 1, self.out_of_order + 1);
+            return Some(("sequence", OUT_OF_ORDER));
         }
         if number == SequenceNumber::RESET && !has_counted {
             return Some(("malformed", NO_NUMBER));
@@ -57,7 +90,10 @@ impl Numbering {
         let was_skipped = self.mark(number, false);
         let step = if number == SequenceNumber::RESET { 0 } else { number.steps_after(front) };
         let what = match (step, before_jump) {
-            (1, _) => return None,
+            (1, _) => {
+                self.before_reset.1 *= u32::from(front.0 != u8::MAX);
+                return None;
+            }
             // The count goes on from before the jump, so that frame only had a wild number.
             (_, Some(before)) if number.steps_after(before) == 2 && front.steps_after(before) > 3 => {
                 self.lost -= u64::from(front.steps_after(before) - 1);
@@ -82,7 +118,7 @@ impl Numbering {
             _ => {
                 self.lost -= u64::from(was_skipped);
                 self.out_of_order += 1;
-                "a number is out of order"
+                OUT_OF_ORDER
             }
         };
         self.front = Some(front);

@@ -37,7 +37,13 @@ impl Auditor {
         let received = [Direction::ToSut, Direction::FromSut]
             .into_iter()
             .filter(|&way| config.role.side(way) == Side::Rx);
-        let scope = |lanes| Scope { lanes, directions: received.clone().collect(), statistics: false };
+        let scope = |lanes| Scope {
+            lanes,
+            directions: received.clone().collect(),
+            statistics: false,
+            clock_step: 0,
+            keeps_fcs: false,
+        };
         let analysers: Vec<_> = (config.icd.buses().zip(&config.buses))
             .map(|((id, bus), setup)| {
                 setup.bus_type.analyser(Some(bus), &scope(setup.traits.lanes)).filter(|_| !config.is_off(id))

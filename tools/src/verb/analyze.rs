@@ -75,7 +75,8 @@ fn typical(times: Percentiles) -> [u64; 2] {
 }
 
 fn vl_table(vls: &[VlReport]) -> Vec<String> {
-    let heading = "VL|NET|FRAMES|PER S|BYTES|PERIOD p50|p99|JITTER p99|max|LOST|REPEATED|DISORDER|SKEW max";
+    let heading =
+        "VL|NET|FRAMES|PER S|BYTES|PERIOD p50|p99|JITTER p99|max|LOST|REPEATED|DISORDER|RESETS|SKEW max";
     let rows = vls.iter().flat_map(|vl| {
         vl.networks.iter().map(|network| {
             let (least, most) = network.sizes;
@@ -89,7 +90,10 @@ fn vl_table(vls: &[VlReport]) -> Vec<String> {
             ];
             row.extend(cells(network.period, typical));
             row.extend(cells(network.jitter, |jitter| [jitter.p99, jitter.max]));
-            row.extend([network.lost, network.repeated, network.out_of_order].map(|count| count.to_string()));
+            row.extend(
+                [network.lost, network.repeated, network.out_of_order, network.resets]
+                    .map(|count| count.to_string()),
+            );
             row.push(vl.skew.map_or("-".into(), |skew| show(skew.max)));
             row
         })
@@ -99,11 +103,12 @@ fn vl_table(vls: &[VlReport]) -> Vec<String> {
 
 fn label_table(line: &LineReport) -> Vec<String> {
     let title = format!(
-        "{}: {} words at {} kbit/s, load {:.2} %",
+        "{}: {} words, load {:.2} % {} {} kbit/s",
         line.bus,
         line.words,
-        f64::from(line.speed) / 1e3,
-        100.0 * line.load
+        100.0 * line.load,
+        if line.speed_is_assumed { "if it runs at" } else { "at" },
+        f64::from(line.speed) / 1e3
     );
     let rows = line.labels.iter().map(|label| {
         let mut row = vec![

@@ -2,10 +2,14 @@
 
 use avbus_drivers::capture::{Contents, Interface};
 use avbus_engine::analysis::{Analyser, Examined, Scope, Tally, Violation};
-use avbus_icd::{Bus, BusId, Direction, Element, Icd, Kind, Lanes, Reason, Refusal, Schema, suggest};
+use avbus_icd::{
+    Bus, BusId, Direction, Element, Icd, Kind, Lanes, Nanos, Reason, Refusal, Schema, suggest, time,
+};
 
 use super::Setting;
 
+/// A clock step that is lost in any tolerance.
+const FINE_ENOUGH: Nanos = time::MICROSECOND;
 const LANE_NAMES: [&str; Lanes::MAX] = ["A", "B"];
 
 /// An interface's place among the watched buses and its lane, unless it is left out.
@@ -186,7 +190,9 @@ impl<'a> Buses<'a> {
             }));
         }
         if let Some((path, lane)) = own_name(interface) {
-            return Ok(declared(path, lane));
+            let is_in_icd = |path: &&str| icd.is_some_and(|icd| find_bus(icd, path).is_some());
+            let mut paths = [path].into_iter().chain(interface.shared_with.iter().map(String::as_str));
+            return Ok(declared(paths.find(is_in_icd).unwrap_or(path), lane));
         }
 
         let fitting = icd.iter().flat_map(|icd| {
@@ -241,8 +247,10 @@ impl<'a> Buses<'a> {
             .interfaces
             .iter()
             .enumerate()
-            .filter_map(|(number, interface)| self.home(number, interface).ok()?);
-        let lanes = homes.filter(|other| other.name == home.name).filter_map(|other| other.lane);
+            .filter_map(|(number, interface)| Some((interface, self.home(number, interface).ok()??)));
+        let own: Vec<_> = homes.filter(|(_, other)| other.name == home.name).collect();
+        let lanes = own.iter().filter_map(|(_, other)| other.lane);
+        let steps = own.iter().map(|(interface, _)| time::from_duration(interface.clock_step));
         let unconnected = lanes.fold(Lanes::ALL, |rest, lane| rest.without(Lanes::only(lane)));
         let directions =
             [Direction::ToSut].into_iter().chain((!had_no_sut(contents)).then_some(Direction::FromSut));
@@ -250,6 +258,8 @@ impl<'a> Buses<'a> {
             lanes: Lanes::ALL.without(unconnected),
             directions: directions.collect(),
             statistics: true,
+            clock_step: steps.filter(|&step| step > FINE_ENOUGH).max().unwrap_or(0),
+            keeps_fcs: own.iter().any(|(interface, _)| interface.keeps_fcs),
         };
 
         let bus = self.setting.icd.as_ref().zip(home.id).map(|(icd, id)| &icd[id]);

@@ -2,6 +2,7 @@
 
 mod buses;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +18,9 @@ use self::buses::Buses;
 
 /// A port that takes its packets ahead of time puts them on record a little past the others' end.
 const RAGGED_END: Nanos = 20 * MILLISECOND;
+
+const SKELETON_HEADING: &str = "# What a capture showed. It cannot show directions, names, parameters or speeds, and a BAG may be\n\
+# shorter and an Lmax longer than the traffic needed.\n";
 
 /// What a capture holds, and what is wrong with it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -63,31 +67,35 @@ pub(crate) fn analyze(path: &Path, setting: Setting<'_>) -> Result<Analysis, Ref
 
     let (mut statistics, mut findings, mut skeleton) = (Statistics::default(), Vec::new(), String::new());
     let has_icd = buses.has_icd();
-    for mut bus in buses.finish(&contents, &mut statistics.notes)? {
+    let buses = buses.finish(&contents, &mut statistics.notes)?;
+    // With the names that a recording gives, the skeleton fits it as it is.
+    let suts: BTreeSet<_> =
+        buses.iter().map(|bus| bus.name.split_once('/').map(|(sut, _)| sut.to_owned())).collect();
+    let sut = suts.first().filter(|_| suts.len() == 1).cloned().flatten();
+    for mut bus in buses {
         if let Some(analyser) = &bus.analyser {
             analyser.overdue(duration.saturating_sub(RAGGED_END), &mut bus.tally);
             analyser.measure(&bus.name, duration, &mut statistics);
-            skeleton += &format!("\n{}", analyser.skeleton(&bare_key(&bus.name)));
+            let name = sut.as_ref().map_or(&*bus.name, |sut| &bus.name[sut.len() + 1..]);
+            skeleton += &format!("\n{}", analyser.skeleton(&bare_key(name), duration));
         }
         findings.extend(bus.tally.findings(&bus.name));
     }
     findings.extend(about_the_file(&contents, frames, duration, &mut statistics.notes).findings("the file"));
     findings.sort_by(|a, b| (&a.kind, &a.what).cmp(&(&b.kind, &b.what)));
 
-    let heading = "# What a capture showed. It cannot show directions, names or parameters, and a BAG may be shorter and an\n\
-                   # Lmax longer than the traffic needed.\nformat = 1\nsut = \"CAPTURE\"\n";
-    Ok(Analysis {
-        frames,
-        duration,
-        statistics,
-        findings,
-        skeleton: (!has_icd).then(|| heading.to_owned() + &skeleton),
-    })
+    let heading = format!(
+        "{SKELETON_HEADING}format = 1\nsut = \"{}\"\n",
+        bare_key(sut.as_deref().unwrap_or("CAPTURE"))
+    );
+    Ok(Analysis { frames, duration, statistics, findings, skeleton: (!has_icd).then(|| heading + &skeleton) })
 }
 
 /// A name from a file, made safe to stand in TOML and in a path.
 fn bare_key(name: &str) -> String {
-    name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect()
+    name.chars()
+        .map(|letter| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' })
+        .collect()
 }
 
 fn about_the_file(contents: &Contents, frames: u64, end: Nanos, notes: &mut Vec<String>) -> Tally {

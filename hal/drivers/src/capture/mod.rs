@@ -2,6 +2,7 @@
 
 mod order;
 
+use std::error::Error;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -15,13 +16,14 @@ use pcap_file::pcapng::blocks::interface_description::{
 };
 use pcap_file::pcapng::blocks::interface_statistics::{InterfaceStatisticsBlock, InterfaceStatisticsOption};
 use pcap_file::pcapng::blocks::opt_common::CommonOption;
-use pcap_file::pcapng::{Block, PcapNgReadError, PcapNgReader};
+use pcap_file::pcapng::{Block, ContentValidationError, OptionEntryError, PcapNgReadError, PcapNgReader};
 
 use self::order::Sorter;
 use crate::recording::SHARED_WITH;
 
 const GZIP: [u8; 2] = [0x1F, 0x8B];
 const PCAPNG: [u8; 4] = [0x0A, 0x0D, 0x0D, 0x0A];
+const FCS_LENGTH_IS_GIVEN: u32 = 1 << 26;
 const MAX_INTERFACES: usize = 4096;
 
 /// Where some records were captured.
@@ -33,6 +35,10 @@ pub struct Interface {
     pub name: String,
     /// In a bench's recording, the paths of the other buses that shared its port.
     pub shared_with: Vec<String>,
+    /// The step of its clock, if the file says.
+    pub clock_step: Duration,
+    /// Whether the file says that its frames keep their FCS.
+    pub keeps_fcs: bool,
 }
 
 /// One frame or word.
@@ -128,9 +134,10 @@ impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
 
     fn pcap(&mut self, mut reader: PcapReader<impl Read>) -> Result<(), Refusal> {
         let header = reader.header();
-        // The bits above say how long the FCS is, which each frame shows for itself.
-        let link_type = u32::from(header.datalink) & 0xFFFF;
-        self.contents.interfaces.push(Interface { link_type, ..Interface::default() });
+        let link = u32::from(header.datalink);
+        // The top four bits are the length of the FCS.
+        let (link_type, keeps_fcs) = (link & 0xFFFF, link & FCS_LENGTH_IS_GIVEN != 0 && link >> 28 != 0);
+        self.contents.interfaces.push(Interface { link_type, keeps_fcs, ..Interface::default() });
         let tick = if header.ts_resolution == PcapTsResolution::MicroSecond { 1000 } else { 1 };
         // Raw, since the checked form refuses a record longer than the snap length, which real tools write.
         while let Some(packet) = reader.next_raw_packet() {
@@ -185,6 +192,11 @@ impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
                     self.broke_off(&error);
                     break;
                 }
+                Err(error) if is_too_fine(&error) => {
+                    let refusal =
+                        Refusal::new(Reason::OutOfRange, "the capture counts time in steps finer than 1 ns");
+                    return Err(refusal.hint("convert it with `editcap -F nsecpcap`"));
+                }
                 // A block whose frame is whole can be stepped over.
                 Err(error) => match reader.next_raw_block() {
                     Some(Ok(_)) => self.contents.unread += 1,
@@ -216,11 +228,23 @@ impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
     }
 }
 
+fn is_too_fine(error: &(dyn Error + 'static)) -> bool {
+    std::iter::successors(Some(error), |&error| error.source())
+        .filter_map(|cause| cause.downcast_ref::<Box<OptionEntryError>>())
+        .any(|cause| {
+            matches!(**cause, OptionEntryError::Validation(ContentValidationError::InvalidTsResolution(..)))
+        })
+}
+
 fn interface(block: &InterfaceDescriptionBlock<'_>) -> Interface {
     let mut interface = Interface { link_type: block.linktype.into(), ..Interface::default() };
     for option in &block.options {
         match option {
             InterfaceDescriptionOption::IfName(name) => interface.name = name.trim_end_matches('\0').into(),
+            InterfaceDescriptionOption::IfTsResol(resolution) => {
+                interface.clock_step = resolution.decode_timestamp(1)
+            }
+            InterfaceDescriptionOption::IfFcsLen(length) => interface.keeps_fcs = *length > 0,
             InterfaceDescriptionOption::Common(CommonOption::Comment(text)) => {
                 interface.shared_with.extend(text.strip_prefix(SHARED_WITH).map(String::from));
             }

@@ -24,8 +24,8 @@ pub trait Analyser: Send {
     /// Adds what it has measured in `span`, on the bus called `bus`.
     fn measure(&self, bus: &str, span: Nanos, statistics: &mut Statistics);
 
-    /// The keys of an ICD's bus that would carry what it has seen, as TOML.
-    fn skeleton(&self, bus: &str) -> String;
+    /// The keys of an ICD's bus that would carry what it has seen up to `end`, as TOML.
+    fn skeleton(&self, bus: &str, end: Nanos) -> String;
 }
 
 /// What an [`Analyser`] is to expect.
@@ -37,6 +37,10 @@ pub struct Scope {
     pub directions: Vec<Direction>,
     /// Whether it measures too, which costs time and memory.
     pub statistics: bool,
+    /// How far out the times of packets may be, since the clock that stamped them is coarse.
+    pub clock_step: Nanos,
+    /// Whether frames are known to keep their FCS.
+    pub keeps_fcs: bool,
 }
 
 /// One frame or word for an [`Analyser`].
@@ -61,6 +65,8 @@ pub enum Subject {
     Bus,
     /// An AFDX virtual link.
     Vl(u16),
+    /// One message of an AFDX virtual link, by the link and its UDP destination port.
+    Port(u16, u16),
     /// An ARINC 429 label.
     Label(u8),
 }

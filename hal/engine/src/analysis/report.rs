@@ -23,6 +23,8 @@ pub struct Finding {
     pub bus: String,
     /// Its VL.
     pub vl: Option<u16>,
+    /// The UDP destination port of its message.
+    pub port: Option<u16>,
     /// Its label, in octal.
     pub label: Option<String>,
     /// Its network.
@@ -38,7 +40,8 @@ impl Finding {
             count,
             what: violation.what.into(),
             bus: bus.into(),
-            vl: if let Subject::Vl(id) = violation.subject { Some(id) } else { None },
+            vl: if let Subject::Vl(id) | Subject::Port(id, _) = violation.subject { Some(id) } else { None },
+            port: if let Subject::Port(_, port) = violation.subject { Some(port) } else { None },
             label: if let Subject::Label(label) = violation.subject {
                 Some(Label(label).to_string())
             } else {
@@ -53,6 +56,7 @@ impl Finding {
     pub fn place(&self) -> String {
         let mut place = self.bus.clone();
         place.extend(self.vl.map(|id| format!(" VL {id}")));
+        place.extend(self.port.map(|port| format!(" port {port}")));
         place.extend(self.label.iter().map(|label| format!(" label {label}")));
         place.extend(self.network.iter().map(|network| format!(" on {network}")));
         place
@@ -149,8 +153,10 @@ pub struct LineReport {
     pub bus: String,
     /// How many words.
     pub words: u64,
-    /// Its speed in bit/s; without an ICD, low unless words are too close for that.
+    /// Its speed in bit/s.
     pub speed: u32,
+    /// Whether that is only assumed, since there is no ICD and the words would fit the low speed too.
+    pub speed_is_assumed: bool,
     /// The share of the time that its words and their gaps take.
     pub load: f64,
     /// Each label that was seen.

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use avbus_afdx::analysis::{self, Adapter, Captured, Defect, Link, LinkRules, PortRules, Stream};
-use avbus_afdx::{MAC_CONSTANT, Network, Transport, size};
-use avbus_icd::schema::afdx::AfdxBus;
-use avbus_icd::time::{show, to_seconds};
+use avbus_afdx::Network;
+use avbus_afdx::analysis::{self, Adapter, Captured, Defect, Link, LinkRules, PortRules};
+use avbus_icd::schema::afdx::{AfdxBus, PortKind};
+use avbus_icd::time::to_seconds;
 use avbus_icd::{Bus, Nanos};
 
-use super::skeleton::period_key;
+use super::afdx_skeleton;
 use crate::analysis::{
     Analyser, Examined, NetworkReport, Scope, Statistics, Subject, Tally, Violation, VlReport,
 };
@@ -17,19 +17,19 @@ const NAMES: [&str; 2] = ["A", "B"];
 
 pub(super) struct AfdxAnalyser {
     analyser: analysis::Analyser,
-    adapters: Vec<Adapter>,
 }
 
 impl AfdxAnalyser {
     pub fn new(icd: Option<(&Bus, &AfdxBus)>, scope: &Scope) -> Self {
-        let mut analyser = icd.map_or_else(analysis::Analyser::new, |(bus, afdx)| {
-            analysis::Analyser::with_rules(afdx.mac_constant, rules(bus, afdx, scope))
-        });
-        scope.lanes.iter().for_each(|lane| analyser.watch(Network::BOTH[lane]));
-        Self {
-            analyser: if scope.statistics { analyser } else { analyser.without_statistics() },
-            adapters: Vec::new(),
+        let mut analyser = analysis::Analyser::new(scope.clock_step);
+        if let Some((bus, afdx)) = icd {
+            analyser = analyser.with_rules(afdx.mac_constant, rules(bus, afdx, scope));
         }
+        if scope.keeps_fcs {
+            analyser.expect_fcs();
+        }
+        scope.lanes.iter().for_each(|lane| analyser.watch(Network::BOTH[lane]));
+        Self { analyser: if scope.statistics { analyser } else { analyser.without_statistics() } }
     }
 
     fn seen(&self) -> impl Iterator<Item = &Link> {
@@ -39,19 +39,21 @@ impl AfdxAnalyser {
 
 fn rules(bus: &Bus, afdx: &AfdxBus, scope: &Scope) -> Vec<LinkRules> {
     let mut links: Vec<_> =
-        afdx.vls.iter().map(|vl| LinkRules { link: vl.link(), timeout: None, ports: Vec::new() }).collect();
+        afdx.vls.iter().map(|vl| LinkRules { link: vl.link(), ports: Vec::new() }).collect();
     for (port, message) in afdx.ports.iter().zip(&bus.messages) {
         let link = &mut links[port.vl];
         let timeout = message
             .timeout
             .filter(|_| message.period.is_some() && scope.directions.contains(&message.direction));
-        link.timeout = link.timeout.into_iter().chain(timeout).min();
+
         let status_bytes: BTreeSet<_> =
             message.params.iter().filter_map(|param| param.layout.status_byte).collect();
         link.ports.push(PortRules {
             address: Some((port.destination, port.service())).filter(|_| !message.any_destination),
             sizes: if message.variable { 0 } else { message.size }..=message.size,
             periodic: message.period.is_some(),
+            timeout,
+            sampling: port.kind == PortKind::Sampling,
             status_bytes: status_bytes.into_iter().collect(),
         });
     }
@@ -59,17 +61,19 @@ fn rules(bus: &Bus, afdx: &AfdxBus, scope: &Scope) -> Vec<LinkRules> {
 }
 
 fn count(tally: &mut Tally) -> impl FnMut(Nanos, Defect) {
-    |time, Defect { kind, what, vl, network }| {
+    |time, Defect { kind, what, vl, network, port }| {
+        let subject =
+            vl.map_or(Subject::Bus, |vl| port.map_or(Subject::Vl(vl), |port| Subject::Port(vl, port)));
         let network = network.map(|network| NAMES[network as usize]);
-        tally.add(time, Violation { kind, what, subject: vl.map_or(Subject::Bus, Subject::Vl), network });
+        tally.add(time, Violation { kind, what, subject, network });
     }
 }
 
 impl Analyser for AfdxAnalyser {
     fn take(&mut self, Examined { time, interface, lane, bytes, length }: Examined<'_>, tally: &mut Tally) {
-        self.adapters.resize(self.adapters.len().max(interface + 1), Adapter::default());
-        let frame = Captured { time, network: lane.map(|lane| Network::BOTH[lane]), bytes, length };
-        self.analyser.take(frame, &mut self.adapters[interface], &mut count(tally));
+        let frame =
+            Captured { time, interface, network: lane.map(|lane| Network::BOTH[lane]), bytes, length };
+        self.analyser.take(frame, &mut count(tally));
     }
 
     fn overdue(&self, now: Nanos, tally: &mut Tally) {
@@ -103,7 +107,7 @@ impl Analyser for AfdxAnalyser {
             });
         }
 
-        let sum = |count: fn(&Adapter) -> u64| self.adapters.iter().map(count).sum::<u64>();
+        let sum = |count: fn(&Adapter) -> u64| self.analyser.adapters().iter().map(count).sum::<u64>();
         let artefacts = [
             (sum(|adapter| adapter.with_fcs), "have kept their FCS, which was checked"),
             (
@@ -112,7 +116,7 @@ impl Analyser for AfdxAnalyser {
             ),
             (
                 sum(|adapter| adapter.cut),
-                "were cut short by the capture, so not all of them could be checked",
+                "were cut short by the capture, so their numbers, their copies and the rest of their data are not checked",
             ),
         ];
         let artefacts = artefacts.into_iter().filter(|&(frames, _)| frames > 0);
@@ -126,45 +130,7 @@ impl Analyser for AfdxAnalyser {
         }
     }
 
-    fn skeleton(&self, bus: &str) -> String {
-        let mut text = format!("[bus.{bus}]\ntype = \"afdx\"\n");
-        let constant =
-            self.seen().find_map(|link| link.first).map_or(MAC_CONSTANT, |header| header.mac_constant);
-        if constant != MAC_CONSTANT {
-            text += &format!("mac_constant = \"{}\"\n", constant.map(|byte| format!("{byte:02x}")).join(":"));
-        }
-        self.seen().fold(text, |text, link| text + &link_skeleton(bus, link))
+    fn skeleton(&self, bus: &str, end: Nanos) -> String {
+        afdx_skeleton::bus(bus, &Vec::from_iter(self.seen()), end)
     }
-}
-
-fn link_skeleton(bus: &str, link: &Link) -> String {
-    let (id, heard) = (link.link.id, || {
-        NAMES.iter().zip(&link.lanes).filter_map(|(name, lane)| Some((*name, lane.lengths?.1)))
-    });
-    let lmax =
-        heard().map(|(_, longest)| longest).fold(*size::FRAME.start(), usize::max).min(*size::FRAME.end());
-    let mut text = format!("\n[bus.{bus}.vl.{id}]\ndirection = \"from-sut\"\n");
-    text.extend(link.longest_bag().map(|bag| format!("bag = \"{}\"\n", show(bag).replace(' ', ""))));
-    text += &format!("lmax = {lmax}\nnetworks = \"{}\"\n", heard().map(|(name, _)| name).collect::<String>());
-    text.extend(link.first.map(|header| format!("equipment = {:#06x}\n", header.equipment)));
-
-    for (number, ((destination, _), stream)) in (1..).zip(&link.streams) {
-        let Stream { source, transport, sizes, fragmented, gaps, .. } = stream;
-        let (least, most) = sizes.unwrap_or((0, size::MAX_MESSAGE));
-        let is_fixed = least == most && !fragmented && most + size::OVERHEAD <= lmax;
-        let port = match transport {
-            Transport::Udp { source, destination } => {
-                format!(
-                    "\"{}\"\nudp = [{source}, {destination}]",
-                    if is_fixed { "sampling" } else { "queuing" }
-                )
-            }
-            Transport::Echo { reply, .. } => format!("\"echo-{}\"", if *reply { "reply" } else { "request" }),
-        };
-        text += &format!("\n[bus.{bus}.message.VL{id}_{number}]\nvl = {id}\nport = {port}\n");
-        text += &format!("size = {}\n", most.clamp(1, size::MAX_MESSAGE));
-        text += &format!("source_ip = \"{source}\"\ndestination_ip = \"{destination}\"\n");
-        text.extend(gaps.iter().find_map(period_key).filter(|_| is_fixed));
-    }
-    text
 }

@@ -8,7 +8,7 @@ use avbus_arinc429::{Label, LineError, Signal, Speed, Word};
 use avbus_icd::{Bus, Nanos};
 
 use super::arinc429_directory::Directory;
-use super::skeleton::period_key;
+use super::skeleton::{duration_key, period};
 use crate::analysis::{
     Analyser, Examined, LabelReport, LineReport, Scope, Statistics, Subject, Tally, Violation,
 };
@@ -59,8 +59,7 @@ impl LineAnalyser {
     }
 
     fn speed(&self) -> Speed {
-        let could_be_low = self.closest >= Speed::LOW.slot_nanos() * 4 / 5;
-        self.icd.as_ref().map_or(if could_be_low { Speed::LOW } else { Speed::HIGH }, |icd| icd.0)
+        self.icd.as_ref().map_or(Speed::HIGH, |icd| icd.0)
     }
 
     /// There is none for a word that the ICD lacks.
@@ -132,18 +131,18 @@ impl Analyser for LineAnalyser {
             bus: bus.into(),
             words: self.words,
             speed: self.speed().0.get(),
+            speed_is_assumed: self.icd.is_none() && self.closest >= Speed::LOW.slot_nanos() * 4 / 5,
             load: self.words as f64 * slot as f64 / (span + slot) as f64,
             labels: self.items.iter().filter(|(_, item)| item.words > 0).map(label).collect(),
         }));
     }
 
-    fn skeleton(&self, bus: &str) -> String {
-        let speed = if self.speed() == Speed::LOW { "low" } else { "high" };
+    fn skeleton(&self, bus: &str, end: Nanos) -> String {
         let mut text =
-            format!("[bus.{bus}]\ntype = \"arinc429\"\ndirection = \"from-sut\"\nspeed = \"{speed}\"\n");
+            format!("[bus.{bus}]\ntype = \"arinc429\"\ndirection = \"from-sut\"\nspeed = \"high\"\n");
         for (&(label, _), item) in &self.items {
             text += &format!("\n[bus.{bus}.message.L{0}]\nlabel = \"{0}\"\n", Label(label));
-            text.extend(period_key(&item.gaps));
+            text.extend(period(&item.gaps, end).map(|period| duration_key("period", period)));
         }
         text
     }

@@ -4,6 +4,7 @@ mod afdx;
 mod afdx_analyser;
 mod afdx_directory;
 mod afdx_receive;
+mod afdx_skeleton;
 mod afdx_switch;
 mod afdx_transmit;
 mod arinc429;
