@@ -13,6 +13,8 @@ mod library;
 mod outside_data;
 mod scenarios;
 mod shared_bus;
+mod stimulation;
+mod tables;
 mod traffic;
 mod wire;
 mod words;

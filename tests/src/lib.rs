@@ -15,4 +15,5 @@ pub const MS: u64 = 1_000_000;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/stimulation.md")]
 struct Manual;

@@ -33,6 +33,7 @@ mod run;
 mod scenario;
 mod session;
 mod setup;
+mod table;
 pub mod verbs;
 
 /// For adding a port of your own.
@@ -42,7 +43,7 @@ pub use avbus_engine as engine;
 pub use avbus_engine::bus::WordFault;
 pub use avbus_engine::{
     BenchStatus, BusStatus, Command, FaultId, FaultReport, FaultState, LatestMessage, LinkStatus,
-    NO_VIOLATIONS, Outcome, Received, Reply, Role, SutKind, Verdict, Waveform,
+    NO_VIOLATIONS, Outcome, Point, Received, Reply, Role, SutKind, Verdict, Waveform,
 };
 /// The ICD model.
 pub use avbus_icd as icd;
@@ -60,3 +61,4 @@ pub use report::{Checked, Report};
 pub use run::Timing;
 pub use scenario::{Operator, Progress, Scenario, Unattended};
 pub use setup::Builder;
+pub use table::read_table;

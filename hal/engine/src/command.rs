@@ -121,7 +121,7 @@ pub enum Command {
     Links,
     /// From here on, this client's fault numbers, names and [`Faults::All`] mean only the faults that it adds.
     BeginScenario {
-        /// The seed of those faults' random choices, in place of the bench's.
+        /// The seed of those faults' random choices and of its noise, in place of the bench's.
         seed: Option<u64>,
     },
     /// Ends the scenario's faults, and lists them all.

@@ -150,6 +150,11 @@ impl FaultTable {
         self.scenarios.insert(owner, Scenario { seed, faults: Vec::new() });
     }
 
+    /// The seed that a client's scenario has in place of the bench's.
+    pub fn scenario_seed(&self, owner: Owner) -> Option<u64> {
+        self.scenarios.get(&owner)?.seed
+    }
+
     /// Returns the scenario's faults.
     pub fn end_scenario(&mut self, owner: Owner) -> Vec<FaultId> {
         self.scenarios.remove(&owner).map(|scenario| scenario.faults).unwrap_or_default()

@@ -16,6 +16,7 @@ mod inbox;
 mod observe;
 mod plan;
 mod protocol;
+mod random;
 mod reply;
 mod send;
 mod traffic;
@@ -32,10 +33,11 @@ pub use plan::Plan;
 pub use protocol::{
     BusType, Description, Filter, Mismatch, Outgoing, Peer, Protocol, Reception, Wire, WireFault,
 };
+pub use random::Random;
 pub use reply::{
     BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage, LinkLane,
     LinkStatus, MismatchCount, ParamReading, Received, Refused, Reply, Resolved,
 };
 pub use traffic::{Packet, Traffic};
 pub use verdict::{Outcome, SutKind, Verdict};
-pub use waveform::Waveform;
+pub use waveform::{Noise, Point, Waveform};

@@ -3,7 +3,6 @@
 use std::{marker::PhantomData, time::Duration};
 
 use avbus_engine::{Command, Effect, ParamReading, Reply, Side, Waveform};
-use avbus_icd::time::from_duration;
 use avbus_icd::{Kind, Refusal, Status};
 
 use super::value::Numeric;
@@ -110,11 +109,11 @@ impl<T: Numeric> Param<T, Tx> {
 
     /// Starts a straight line, which ends exactly on `to`.
     pub fn ramp(&self, from: f64, to: f64, duration: Duration) -> Result<()> {
-        self.stimulate(Waveform::Ramp { from, to, duration: from_duration(duration) })
+        self.stimulate(Waveform::ramp(from, to, duration))
     }
 
     /// Starts a sine at `offset`, rising.
     pub fn sine(&self, offset: f64, amplitude: f64, period: Duration) -> Result<()> {
-        self.stimulate(Waveform::Sine { amplitude, period: from_duration(period), offset, duration: None })
+        self.stimulate(Waveform::sine(offset, amplitude, period))
     }
 }

@@ -5,11 +5,10 @@ use std::path::Path;
 use avbus_engine::{CheckSpec, Command, Window};
 use avbus_icd::file::Source;
 use avbus_icd::{Nanos, Reason, Refusal, suggest};
-use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgGroup, CommandFactory, FromArgMatches, Parser};
 
 use super::{Line, Scenario, Step};
-use crate::verbs::{Verb, duration, joined, shield_minus, unshielded};
+use crate::verbs::{Verb, duration, joined, refusal, shield_minus};
 
 /// Past these, the file is not a scenario, or not one that anybody would wait for.
 const MAX_LINES: usize = 1_000_000;
@@ -111,27 +110,4 @@ fn step(line: &str, grammar: &mut clap::Command, folder: &Path) -> Result<Option
             Words::Prompt { text } => Step::Prompt(joined(&text)),
         },
     ))
-}
-
-/// Keeps clap's first paragraph and its tip, without the usage that is meant for a shell.
-fn refusal(error: &clap::Error) -> Refusal {
-    if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        return Refusal::new(Reason::Syntax, "this command lacks its arguments");
-    }
-    let text = error.to_string();
-    let lines = || text.trim_start_matches("error: ").lines().map(str::trim);
-    let first_paragraph = lines().take_while(|line| !line.is_empty() && !line.starts_with("hint: "));
-    let culprit = [ContextKind::InvalidValue, ContextKind::InvalidSubcommand, ContextKind::InvalidArg]
-        .into_iter()
-        .find_map(|kind| error.get(kind));
-    Refusal {
-        reason: Reason::Syntax,
-        message: first_paragraph.collect::<Vec<_>>().join(" "),
-        hint: lines()
-            .find_map(|line| line.strip_prefix("tip: ").or(line.strip_prefix("hint: ")))
-            .map(Into::into),
-        culprit: culprit
-            .map(|culprit| unshielded(&culprit.to_string()).split(" <").next().unwrap_or_default().into())
-            .filter(|culprit: &String| !culprit.is_empty()),
-    }
 }

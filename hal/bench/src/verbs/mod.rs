@@ -1,14 +1,18 @@
 //! The verbs that act on a running bench, spelt the same on `busctl`'s command line and in a scenario.
 
 mod inject;
+mod stimulate;
+mod usage;
 
 use std::{ffi::OsString, fs::File, io::Read, net::SocketAddrV4, path::Path, path::PathBuf};
 
-use avbus_engine::{CheckSpec, Command, Faults, Target, Waveform, Window};
+use avbus_engine::{CheckSpec, Command, Faults, Target, Window};
 use avbus_icd::{Nanos, Reason, Refusal, Status, Value, time};
 use clap::{ArgGroup, Subcommand};
 
 pub use self::inject::Inject;
+pub use self::stimulate::Stimulate;
+pub(crate) use self::usage::refusal;
 
 /// More than any message holds, so that the bench can name the real limit.
 const MAX_PAYLOAD_BYTES: u64 = 1 << 20;
@@ -53,16 +57,7 @@ pub enum Verb {
         subcommand_help_heading = "Waveforms",
         disable_help_subcommand = true
     )]
-    Stimulate {
-        /// The parameter, or a glob
-        path: String,
-        /// The waveform
-        #[command(subcommand)]
-        shape: Shape,
-        /// Return only when the last value has gone out
-        #[arg(long, global = true)]
-        wait: bool,
-    },
+    Stimulate(Box<Stimulate>),
     /// Add a fault to what this bench sends
     Inject(Box<Inject>),
     /// List the faults and how many messages each has hit
@@ -110,39 +105,6 @@ pub enum Verb {
     },
     /// Let a bench that was started with --hold begin to send
     Start,
-}
-
-/// A waveform with its arguments.
-#[derive(Clone, Debug, Subcommand)]
-#[non_exhaustive]
-pub enum Shape {
-    /// A straight line, which then keeps its last value
-    Ramp {
-        /// The first value
-        #[arg(long, value_name = "X", value_parser = number)]
-        from: f64,
-        /// The last value
-        #[arg(long, value_name = "X", value_parser = number)]
-        to: f64,
-        /// The time between them
-        #[arg(long = "for", value_name = "D", value_parser = duration)]
-        duration: Nanos,
-    },
-    /// A sine that starts at its offset, rising
-    Sine {
-        /// From the offset to a peak
-        #[arg(long, value_name = "A", value_parser = number)]
-        amplitude: f64,
-        /// The time of one cycle
-        #[arg(long, value_name = "D", value_parser = duration)]
-        period: Nanos,
-        /// The middle value
-        #[arg(long, value_name = "X", value_parser = number, default_value = "0")]
-        offset: f64,
-        /// Stop after this time, and keep the last value
-        #[arg(long = "for", value_name = "D", value_parser = duration)]
-        duration: Option<Nanos>,
-    },
 }
 
 /// Reads a duration with its unit, for clap.
@@ -202,15 +164,7 @@ impl Verb {
                 let from_file = file.as_ref().map(|file| read_payload(&folder.join(file))).transpose()?;
                 Command::Send { target: target(message), hex: from_file.or(hex.clone()), to: *to }
             }
-            Self::Stimulate { path, shape, wait } => {
-                let waveform = match *shape {
-                    Shape::Ramp { from, to, duration } => Waveform::Ramp { from, to, duration },
-                    Shape::Sine { amplitude, period, offset, duration } => {
-                        Waveform::Sine { amplitude, period, offset, duration }
-                    }
-                };
-                Command::Stimulate { target: target(path), waveform, wait: *wait }
-            }
+            Self::Stimulate(stimulate) => stimulate.command(folder)?,
             Self::Inject(inject) => Command::Inject(inject.spec()),
             Self::Faults { .. } => Command::Faults(Faults::All),
             Self::Clear { fault, .. } => Command::Clear(fault.clone().map_or(Faults::All, Faults::Label)),

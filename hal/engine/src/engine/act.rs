@@ -112,9 +112,13 @@ impl Engine {
                 let task = wait.map(|duration| {
                     self.wait(owner, at + duration, changes.iter().map(|pair| pair.0).collect())
                 });
-                changes
-                    .into_iter()
-                    .for_each(|(message, change)| self.senders[message.0.0].change(at, message.1, change));
+                let seed = self.faults.scenario_seed(owner).unwrap_or(self.config.seed);
+                for (message, mut change) in changes {
+                    if let Change::Stimulate { random, .. } = &mut change {
+                        *random = random.at(seed);
+                    }
+                    self.senders[message.0.0].change(at, message.1, change);
+                }
                 return task.unwrap_or(Reply::Done(at));
             }
             Action::Conclude(task) => {

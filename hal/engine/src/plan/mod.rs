@@ -4,6 +4,7 @@ mod fault;
 mod target;
 
 use std::net::SocketAddrV4;
+use std::sync::Arc;
 
 use avbus_expr::Condition;
 use avbus_icd::{Element, Kind, LinkId, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time};
@@ -11,7 +12,7 @@ use avbus_icd::{Element, Kind, LinkId, MessageId, Nanos, ParamId, Reason, Refusa
 use crate::fault::PlannedFault;
 use crate::send::Change;
 use crate::{
-    CheckSpec, Command, Config, Faults, NO_VIOLATIONS, Peer, Refused, Resolved, Side, Target, TaskId,
+    CheckSpec, Command, Config, Faults, NO_VIOLATIONS, Peer, Random, Refused, Resolved, Side, Target, TaskId,
     Waveform, Window,
 };
 
@@ -160,10 +161,12 @@ impl Config {
             return Err(Refusal::new(Reason::Conflict, "this waveform never ends")
                 .hint("give it `--for`, or do not wait"));
         }
+        let (extremes, shared) = (waveform.extremes(), Arc::new(waveform.clone()));
         let changes = self.changes(target, |id| {
             self.settable(id)?;
-            self.icd[id].check_sweep(waveform.extremes())?;
-            Ok(Change::Stimulate { param: id.1, waveform: waveform.clone() })
+            self.icd[id].check_sweep(extremes)?;
+            let random = Random::default().named(&self.icd.path(Element::Param(id)));
+            Ok(Change::Stimulate { param: id.1, waveform: shared.clone(), random })
         })?;
         Ok(Action::Change(changes, waveform.duration().filter(|_| wait)))
     }

@@ -4,6 +4,7 @@ mod output;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
 
 use avbus_icd::{BusId, Lanes, MessageId, Nanos, Raw, Status, time};
 
@@ -11,7 +12,7 @@ use self::output::Output;
 use crate::engine::Journal;
 use crate::fault::FaultTable;
 use crate::observe::Observer;
-use crate::{Config, Outgoing, Peer, Protocol, Side, Traffic, Waveform, Wire};
+use crate::{Config, Outgoing, Peer, Protocol, Random, Side, Traffic, Waveform, Wire};
 
 /// One copy of a periodic message may wait for its turn while the next is due. A third would only pile up.
 const MAX_PERIODIC_WAITING: usize = 2;
@@ -25,7 +26,10 @@ pub(crate) enum Change {
     },
     Stimulate {
         param: usize,
-        waveform: Waveform,
+        /// Shared, since a glob may give a long table to many parameters.
+        waveform: Arc<Waveform>,
+        /// The parameter's own. The engine adds the seed, which a plan cannot know.
+        random: Random,
     },
     Send(Option<Vec<u8>>, Option<Peer>),
     /// Of its link.
@@ -182,7 +186,9 @@ impl Sender {
         let Some(output) = &mut self.outputs[index] else { return };
         match change {
             Change::Set { param, raw, status } => output.set(message, param, raw, status),
-            Change::Stimulate { param, waveform } => output.stimulate(message, param, waveform, at),
+            Change::Stimulate { param, waveform, random } => {
+                output.stimulate(message, param, waveform, random, at)
+            }
             Change::Reset => output.reset(message),
             Change::Restart => message.link.into_iter().for_each(|link| self.protocol.restart(link)),
             Change::Send(payload, to) => {

@@ -1,14 +1,17 @@
 //! One message that the bench sends: from values and waveforms, through faults, to payloads.
 
+use std::sync::Arc;
+
 use avbus_icd::{Auto, Lanes, Message, MessageId, Nanos, Raw, Status};
 
 use super::Shared;
 use crate::fault::{Aim, Harm};
-use crate::{Outgoing, Waveform};
+use crate::{Noise, Outgoing, Random, Waveform};
 
 struct Running {
     param: usize,
-    waveform: Waveform,
+    waveform: Arc<Waveform>,
+    noise: Noise,
     start: Nanos,
 }
 
@@ -51,10 +54,18 @@ impl Output {
         self.statuses.extend((status != Status::Normal).then_some((param, status)));
     }
 
-    pub fn stimulate(&mut self, message: &Message, param: usize, waveform: Waveform, start: Nanos) {
+    pub fn stimulate(
+        &mut self,
+        message: &Message,
+        param: usize,
+        waveform: Arc<Waveform>,
+        random: Random,
+        start: Nanos,
+    ) {
         self.set(message, param, None, Status::Normal);
         self.waveforms.retain(|running| running.param != param);
-        self.waveforms.push(Running { param, waveform, start });
+        let noise = Noise { random, interval: message.period.unwrap_or(1) };
+        self.waveforms.push(Running { param, waveform, noise, start });
     }
 
     /// Counters go on: to the SUT, the sender is still the same one.
@@ -121,10 +132,10 @@ impl Output {
 
     fn encode(&mut self, message: &Message, due: Nanos, payload: &mut Vec<u8>) {
         let values = &mut self.values;
-        self.waveforms.retain(|Running { param, waveform, start }| {
+        self.waveforms.retain(|Running { param, waveform, noise, start }| {
             let (param, elapsed) = (&message.params[*param], due.saturating_sub(*start));
             // Its extremes were checked beforehand; a rounding error just past them keeps the last value.
-            if let Some(raw) = param.encode_number(waveform.value(elapsed)) {
+            if let Some(raw) = param.encode_number(waveform.value(elapsed, *noise)) {
                 param.layout.write(values, &raw);
             }
             waveform.duration().is_none_or(|duration| elapsed < duration)

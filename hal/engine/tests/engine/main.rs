@@ -3,6 +3,7 @@
 mod reception;
 mod schedule;
 mod trouble;
+mod waveforms;
 
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use avbus_engine::{Command, Departure, Effect, FaultSpec, Reply, Waveform};
 use avbus_icd::{Reason, Value};
 
@@ -30,7 +32,7 @@ fn any_stall_is_followed_by_no_burst_and_then_by_fresh_values_on_the_old_grid() 
         (1..80).chain([2_007]).flat_map(|halves| [(halves * MS / 2, false), (halves * MS / 2, true)])
     {
         let mut rig = saturated();
-        let waveform = Waveform::Ramp { from: 0.0, to: 100.0, duration: 2_000 * MS };
+        let waveform = Waveform::ramp(0.0, 100.0, Duration::from_secs(2));
         rig.ask(Command::Stimulate { target: "N1".into(), waveform, wait: false });
         rig.run(101 * MS);
         if during_send {
@@ -99,7 +101,7 @@ fn a_full_send_queue_is_an_error_and_not_a_loss() {
 #[test]
 fn steady_traffic_allocates_nothing() {
     let mut rig = Rig::new(FWS);
-    let waveform = Waveform::Sine { amplitude: 5.0, period: 1000 * MS, offset: 50.0, duration: None };
+    let waveform = Waveform::sine(50.0, 5.0, Duration::from_secs(1));
     rig.ask(Command::Stimulate { target: "N1".into(), waveform, wait: false });
     rig.ask(Command::Inject(FaultSpec::new("EGT".into(), Effect::Force(Value::Int(5)))));
     rig.check("ENG_FIRE and N1 > 0", Window::Always);
