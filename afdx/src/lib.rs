@@ -21,6 +21,7 @@ mod shaper;
 pub mod size;
 mod status;
 mod switch;
+pub mod view;
 
 pub use checks::{Integrity, Redundancy};
 pub use datagram::{Cut, Datagram, DatagramError, Service, Transport};

@@ -78,6 +78,22 @@ impl<M> VlSender<M> {
         None
     }
 
+    /// Sends a message of `size` bytes past the queues and the shaper, as a babbling sender does. `emit` makes each frame.
+    pub fn interject(&mut self, size: usize, mut emit: impl FnMut(Cut)) {
+        let (identification, mut next) = (self.identification, Some(0));
+        self.identification = identification.wrapping_add(1);
+        while let Some(offset) = next {
+            let cut = Cut { identification, offset, lmax: self.lmax, number: self.number };
+            emit(cut);
+            (self.number, next) = (self.number.next(), cut.next_offset(size));
+        }
+    }
+
+    /// See [`Shaper::overrule`].
+    pub fn overrule(&mut self, time: u64) {
+        self.shaper.overrule(time);
+    }
+
     /// See [`Shaper::left_by`].
     pub fn left_by(&mut self, time: u64) -> bool {
         self.shaper.left_by(time)

@@ -14,6 +14,12 @@ impl SequenceNumber {
         Self(self.0 % 255 + 1)
     }
 
+    /// The number `steps` frames on, in the cycle of 255.
+    #[must_use]
+    pub const fn ahead(self, steps: u8) -> Self {
+        if steps == 0 { self } else { Self(((self.0 as u16 + steps as u16 - 1) % 255 + 1) as u8) }
+    }
+
     /// How many frames it takes to get here from `earlier`, in the cycle of 255.
     pub const fn steps_after(self, earlier: Self) -> u8 {
         ((self.0 as u16 + 255 - earlier.0 as u16) % 255) as u8

@@ -26,6 +26,11 @@ impl Shaper {
         self.next_slot = slot + self.bag;
     }
 
+    /// Puts the next slot at `time`, whatever the BAG says.
+    pub fn overrule(&mut self, time: u64) {
+        self.next_slot = time;
+    }
+
     /// Notes when the last frame had really left, and returns whether that cost a slot.
     ///
     /// A little lateness is jitter and moves no slot, or a VL whose period equals its BAG would drift. After more,

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use avbus::{WordFault, drivers::bridge::Pty};
+use avbus::drivers::bridge::Pty;
 use avbus_tests::MS;
 use avbus_tests::process::{Background, wait_until};
 use rustix::process::Signal;
@@ -59,7 +59,7 @@ fn a_change_reaches_the_wire_from_the_time_that_it_reports_and_no_earlier() {
     bench.tx_param::<f64>("ALTITUDE").unwrap().set(1.0).unwrap();
     let set = bench.last_effect().unwrap().as_nanos() as u64;
     let fault =
-        bench.tx_message("ALT").unwrap().word_fault(WordFault::Parity).after(ms(120)).inject().unwrap();
+        bench.tx_message("ALT").unwrap().arinc429().unwrap().parity().after(ms(120)).inject().unwrap();
     let injected = fault.report().unwrap().start.unwrap();
     assert!(set >= asked + 10 * MS && injected >= set + 120 * MS);
     bench.wait(ms(300)).unwrap();

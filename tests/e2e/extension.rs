@@ -5,8 +5,8 @@ use std::sync::{Arc, mpsc};
 
 use avbus::drivers::{Clock, Delivery, Driver, DriverError, PortRequest, Transport};
 use avbus::engine::{
-    BusType, Description, Mismatch, Outgoing, Packet, PortTraits, Protocol, Reception, Traffic, Wire,
-    WireFault,
+    Argument, BusType, Carrier, Description, Flight, Mismatch, Outgoing, Packet, PortTraits, Protocol,
+    Reception, Traffic, Wire, WireFault,
 };
 use avbus::icd::schema::{BUS_KEYS, MESSAGE_KEYS, PARAM_KEYS, read_direction, read_params, read_timing};
 use avbus::icd::{Bus, ByteOrder, Coding, Field, Lanes, Layout, Message, Nanos, Schema, file::Table};
@@ -63,16 +63,21 @@ impl BusType for Tagged {
         148
     }
 
-    fn fault(&self, kind: &str, _: Option<&str>) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
-        (kind == "bad-tag").then(|| Ok(Arc::new(BadTag) as _))
+    fn fault(
+        &self,
+        _: &Bus,
+        _: usize,
+        argument: Argument<'_>,
+    ) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
+        (argument.kind == "bad-tag").then(|| Ok(Arc::new(BadTag) as _))
     }
 }
 
 struct BadTag;
 
 impl WireFault for BadTag {
-    fn apply(&self, packet: &mut Vec<u8>) {
-        packet[0] = 99;
+    fn apply(&self, flight: &mut Flight<'_>, _: &mut dyn Carrier) {
+        flight.bytes[0] = 99;
     }
 }
 

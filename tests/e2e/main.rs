@@ -8,6 +8,8 @@ mod control_socket;
 mod end_system;
 mod expectations;
 mod extension;
+mod fault_kinds;
+mod fault_triggers;
 mod faults;
 mod library;
 mod outside_data;
@@ -18,6 +20,7 @@ mod tables;
 mod traffic;
 mod wire;
 mod words;
+mod worked_examples;
 
 use std::time::Duration;
 

@@ -1,6 +1,6 @@
 //! ARINC 429 on the virtual bus: the faults of a word, and values that take two.
 
-use avbus::{Equipment, Input, Io, Output, Verdict, WordFault};
+use avbus::{Arinc429Part, Equipment, Fault, Input, Io, Output, Verdict};
 use avbus_tests::MS;
 
 use crate::*;
@@ -40,27 +40,30 @@ fn a_gap_follows_a_word_of_no_message_and_a_slow_word_holds_the_line() {
 
 #[test]
 fn a_receiver_discards_every_faulty_word_and_the_bench_reads_back_the_same() {
-    let faults = [
-        WordFault::Parity,
-        WordFault::Label(0o207),
-        WordFault::Bits(31),
-        WordFault::Bits(33),
-        WordFault::Gap(3),
-        WordFault::Rate(97_000),
-        WordFault::Coding(1),
-        WordFault::MissingPulse(32),
-        WordFault::SwapLegs,
-        WordFault::StuckHigh,
-        WordFault::StuckLow,
+    let faults: [fn(&Arinc429Part) -> Fault; 14] = [
+        |w| w.gap(4),
+        |w| w.rate(98_000),
+        |w| w.sdi(3),
+        |w| w.parity(),
+        |w| w.label(0o207),
+        |w| w.bits(31),
+        |w| w.bits(33),
+        |w| w.gap(3),
+        |w| w.rate(97_000),
+        |w| w.coding(1),
+        |w| w.missing_pulse(32),
+        |w| w.swap_legs(),
+        |w| w.stuck_high(),
+        |w| w.stuck_low(),
     ];
-    let harmless = [WordFault::Gap(4), WordFault::Rate(98_000), WordFault::Sdi(3)];
-    for fault in faults.into_iter().chain(harmless) {
+    let harmless = 0..3;
+    for (place, fault) in faults.into_iter().enumerate() {
         let bench = with_sut().hold().start().unwrap();
         bench.tx_param::<f64>("AIRSPEED").unwrap().set(400.0).unwrap();
-        let _fault = bench.tx_message("CAS").unwrap().word_fault(fault).inject().unwrap();
+        let _fault = fault(&bench.tx_message("CAS").unwrap().arinc429().unwrap()).inject().unwrap();
         bench.start().unwrap();
         let seen = ["OVERSPEED", "AIRSPEED == 400"].map(|seen| bench.expect(seen).within(ms(500)).is_ok());
-        assert_eq!(seen, [harmless.contains(&fault); 2], "{fault:?}");
+        assert_eq!(seen, [harmless.contains(&place); 2], "fault {place}");
     }
 }
 

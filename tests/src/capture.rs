@@ -2,6 +2,7 @@
 
 use std::{fs::File, path::Path};
 
+use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketOption;
 use pcap_file::pcapng::blocks::interface_description::InterfaceDescriptionOption;
 use pcap_file::pcapng::blocks::interface_statistics::InterfaceStatisticsOption;
 use pcap_file::pcapng::blocks::opt_common::CommonOption;
@@ -16,6 +17,8 @@ pub struct Record {
     pub interface: String,
     /// All of it.
     pub bytes: Vec<u8>,
+    /// Whether its flags say that its FCS is wrong.
+    pub damaged: bool,
 }
 
 impl Record {
@@ -63,6 +66,9 @@ impl Capture {
                 Block::EnhancedPacket(block) => capture.records.push(Record {
                     time: block.timestamp.as_nanos() as u64,
                     interface: capture.interfaces[block.interface_id as usize].0.clone(),
+                    damaged: block.options.iter().any(
+                        |option| matches!(option, EnhancedPacketOption::Flags(flags) if flags >> 24 & 1 == 1),
+                    ),
                     bytes: block.data.into(),
                 }),
                 Block::InterfaceStatistics(block) => {

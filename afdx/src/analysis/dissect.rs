@@ -66,8 +66,8 @@ pub(super) fn dissect<'a>(
     let end = usize::from(ip.total_len());
     let place = end.max(EARLIEST_SEQUENCE_NUMBER - ETHERNET_HEADER);
 
-    let mut corrupt = false;
-    if !cut && packet.len() >= end + FCS && packet.len() != place + 1 {
+    let mut corrupt = frame.damaged;
+    if !cut && !corrupt && packet.len() >= end + FCS && packet.len() != place + 1 {
         let has_fcs = frame
             .bytes
             .split_last_chunk()

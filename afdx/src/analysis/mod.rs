@@ -88,6 +88,8 @@ pub struct Captured<'a> {
     pub bytes: &'a [u8],
     /// How long it was.
     pub length: usize,
+    /// Whether the capture says that its FCS was wrong.
+    pub damaged: bool,
 }
 
 fn widened(range: Option<(usize, usize)>, value: usize) -> Option<(usize, usize)> {

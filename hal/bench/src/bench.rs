@@ -209,6 +209,11 @@ impl Bench {
         Ok(all.into_iter().filter(|fault| fault.state != FaultState::Ended).collect())
     }
 
+    /// Starts all of this bench's [armed](crate::Fault::armed) faults at one instant, and lists them.
+    pub fn trigger(&self) -> Result<Vec<FaultReport>> {
+        self.shared.lock().faults(Command::Trigger(Faults::Own))
+    }
+
     /// Gives any commands, to take effect at one instant or not at all.
     pub fn execute(&self, commands: Vec<Command>) -> Result<Vec<Reply>> {
         self.shared.lock().execute(commands)

@@ -40,7 +40,6 @@ pub mod verbs;
 pub use avbus_drivers as drivers;
 /// For adding a bus type of your own, and for the parts of a [`Command`].
 pub use avbus_engine as engine;
-pub use avbus_engine::bus::WordFault;
 pub use avbus_engine::{
     BenchStatus, BusStatus, Command, FaultId, FaultReport, FaultState, LatestMessage, LinkStatus,
     NO_VIOLATIONS, Outcome, Point, Received, Reply, Role, SutKind, Verdict, Waveform,
@@ -55,7 +54,8 @@ pub use bench::Bench;
 pub use equipment::{Equipment, Inbox, Input, Io, Outbox, Output, Watch, Wiring};
 pub use error::{Error, Failure, Part, Result};
 pub use handle::{
-    Bus, Direction, Expectation, Fault, FaultGuard, Link, Message, Param, ParamValue, Reading, Rx, Sut, Tx,
+    AfdxPart, Arinc429Part, Bus, Direction, Expectation, Fault, FaultGuard, Link, Message, Param, ParamValue,
+    Reading, Rx, Sut, Tx,
 };
 pub use report::{Checked, Report};
 pub use run::Timing;

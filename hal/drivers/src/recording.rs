@@ -16,6 +16,8 @@ use pcap_file::pcapng::{PcapNgBlock, PcapNgWriteError, PcapNgWriter};
 /// The two low bits of `epb_flags`.
 const INBOUND: u32 = 1;
 const OUTBOUND: u32 = 2;
+/// The bit of `epb_flags` for a wrong FCS.
+pub(crate) const CRC_ERROR: u32 = 1 << 24;
 /// An option's length has 16 bits.
 const LONGEST_COMMENT: usize = 65_000;
 
@@ -64,16 +66,15 @@ impl<W: Write> Recording<W> {
 
     /// Adds a frame or a word.
     pub fn packet(&mut self, packet: Packet<'_>) -> io::Result<()> {
+        let direction = if packet.side == Side::Tx { OUTBOUND } else { INBOUND };
         self.write(EnhancedPacketBlock {
             interface_id: self.interfaces[packet.bus.0][packet.lane],
             timestamp: self.epoch + Duration::from_nanos(packet.time),
             original_len: packet.bytes.len() as u32,
             data: packet.bytes.into(),
-            options: vec![EnhancedPacketOption::Flags(if packet.side == Side::Tx {
-                OUTBOUND
-            } else {
-                INBOUND
-            })],
+            options: vec![EnhancedPacketOption::Flags(
+                direction | if packet.damaged { CRC_ERROR } else { 0 },
+            )],
         })
     }
 

@@ -52,9 +52,10 @@ impl Auditor {
         Self { tallies: vec![Tally::default(); analysers.len()], analysers, packets: 0, audits: Vec::new() }
     }
 
-    pub fn take(&mut self, Packet { time, bus, lane, bytes, .. }: Packet<'_>) {
+    pub fn take(&mut self, Packet { time, bus, lane, bytes, damaged, .. }: Packet<'_>) {
         if let Some(analyser) = &mut self.analysers[bus.0] {
-            let packet = Examined { time, interface: lane, lane: Some(lane), bytes, length: bytes.len() };
+            let packet =
+                Examined { time, interface: lane, lane: Some(lane), bytes, length: bytes.len(), damaged };
             analyser.take(packet, &mut self.tallies[bus.0]);
             self.packets += 1;
         }

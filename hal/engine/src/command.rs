@@ -89,6 +89,15 @@ pub enum Command {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         to: Option<SocketAddrV4>,
     },
+    /// Sends a frame or a word exactly as it is given, past all shaping, numbering and faults.
+    SendRaw {
+        /// The bus.
+        target: Target,
+        /// Its bytes in hex.
+        hex: String,
+        /// The one network that it leaves by; by default, each.
+        network: Option<String>,
+    },
     /// Takes the oldest of a message from its queue.
     Receive(Target),
     /// A task that lets time pass until [`Command::Receive`] has something to say.
@@ -103,6 +112,8 @@ pub enum Command {
     Restart(Target),
     /// Adds a fault.
     Inject(FaultSpec),
+    /// Starts those of some faults that wait, all at one instant.
+    Trigger(Faults),
     /// Ends faults.
     Clear(Faults),
     /// Lists faults, ended ones too.
@@ -142,6 +153,7 @@ impl Command {
             | Self::Set { target, .. }
             | Self::Stimulate { target, .. }
             | Self::Send { target, .. }
+            | Self::SendRaw { target, .. }
             | Self::Inject(FaultSpec { target, .. }) => Some(target),
             _ => None,
         }
@@ -198,7 +210,7 @@ pub enum Effect {
     Drop,
     /// A parameter goes out with this value, whatever it is set to.
     Force(Value),
-    /// One of a bus type's own faults.
+    /// Any other kind, a bus type's own among them.
     Other {
         /// Its name.
         kind: String,
@@ -241,7 +253,12 @@ pub struct FaultSpec {
     pub name: Option<String>,
     /// The one network that it acts on.
     pub network: Option<String>,
-    /// How long until it starts.
+    /// Whether it waits for [`Command::Trigger`].
+    #[serde(default)]
+    pub armed: bool,
+    /// An expression that it waits for.
+    pub when: Option<String>,
+    /// How long until it starts, after anything that it waits for.
     #[serde(default, with = "seconds")]
     pub after: Nanos,
     /// How long it lasts.
@@ -261,8 +278,22 @@ pub struct FaultSpec {
 impl FaultSpec {
     /// A fault that hits everything from now until it is cleared or its client goes.
     pub fn new(target: Target, effect: Effect) -> Self {
-        let (name, network, duration, count, every, probability) = Default::default();
-        Self { target, effect, name, network, after: 0, duration, count, every, probability, standing: false }
+        let (name, network, armed, when, after, duration, count, every, probability, standing) =
+            Default::default();
+        Self {
+            target,
+            effect,
+            name,
+            network,
+            armed,
+            when,
+            after,
+            duration,
+            count,
+            every,
+            probability,
+            standing,
+        }
     }
 }
 

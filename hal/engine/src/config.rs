@@ -1,6 +1,6 @@
 //! All about a bench that never changes while it runs.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::RangeInclusive, sync::Arc};
 
 use avbus_icd::{BusId, Direction, Icd, Lanes, MessageId, Nanos};
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,8 @@ pub struct PortTraits {
     pub lag: Nanos,
     /// The kinds of fault that it cannot put on the wire, each with the reason.
     pub refuses: Vec<(&'static str, String)>,
+    /// The lengths of the packets that it sends as they are, if not any, and what limits them.
+    pub lengths: Option<(RangeInclusive<usize>, String)>,
 }
 
 impl PortTraits {

@@ -5,8 +5,10 @@
 //! which resolves every name and may be made on any thread. A [`BusType`] adds a kind of bus.
 
 pub mod analysis;
+mod argument;
 mod audit;
 pub mod bus;
+mod carrier;
 mod command;
 mod config;
 mod counters;
@@ -19,20 +21,21 @@ mod protocol;
 mod random;
 mod reply;
 mod send;
+mod stage;
 mod traffic;
 mod verdict;
 mod waveform;
 
+pub use argument::Argument;
 pub use audit::NO_VIOLATIONS;
 pub use avbus_afdx::Policing;
+pub use carrier::{Carrier, Flight, Hold, WireFault};
 pub use command::{CheckSpec, Command, Effect, FaultId, FaultSpec, Faults, Side, Target, TaskId, Window};
 pub use config::{BusSetup, Config, PortTraits, Role};
 pub use engine::{Departure, Engine, Owner};
 pub use observe::Store;
 pub use plan::Plan;
-pub use protocol::{
-    BusType, Description, Filter, Mismatch, Outgoing, Peer, Protocol, Reception, Wire, WireFault,
-};
+pub use protocol::{BusType, Description, Filter, Mismatch, Outgoing, Peer, Protocol, Reception, Wire};
 pub use random::Random;
 pub use reply::{
     BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage, LinkLane,

@@ -1,11 +1,14 @@
 //! What a bus type gives the engine: framing, receive checks and faults of its own.
 
-use std::{net::SocketAddrV4, sync::Arc};
+use std::{net::SocketAddrV4, ops::RangeInclusive, sync::Arc};
 
-use avbus_icd::{Bus, BusId, Direction, Lanes, Nanos, Refusal, Schema, Value};
+use avbus_icd::{Bus, Direction, Lanes, Nanos, Refusal, Schema, Value, time};
 
 use crate::analysis::{Analyser, Scope};
-use crate::{LinkLane, Packet, Policing, Role, Side, Traffic};
+use crate::carrier::Plain;
+use crate::fault::Hit;
+use crate::stage::{Stage, Ticket};
+use crate::{Argument, Carrier, LinkLane, Packet, Policing, Role, Traffic, WireFault};
 
 /// A kind of bus: its keys in the ICD, and its protocol.
 pub trait BusType: Schema {
@@ -15,9 +18,34 @@ pub trait BusType: Schema {
     /// The pcapng link type of its packets. Drivers go by it too, to know what they can carry.
     fn link_type(&self) -> u16;
 
-    /// One of its own faults, if `kind` names one.
-    fn fault(&self, _kind: &str, _argument: Option<&str>) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
+    /// One of its own faults, for the message at that place in `bus`, if the `argument`'s kind names one.
+    fn fault(
+        &self,
+        _bus: &Bus,
+        _message: usize,
+        _argument: Argument<'_>,
+    ) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
         None
+    }
+
+    /// The last stretch before the port of `bus`.
+    fn carrier(&self, _bus: &Bus) -> Result<Box<dyn Carrier>, Refusal> {
+        Ok(Box::new(Plain))
+    }
+
+    /// How long the first packet of a message occupies the line.
+    fn line_time(&self, _bus: &Bus, _message: usize) -> Nanos {
+        time::MILLISECOND
+    }
+
+    /// The least time between the packets of a message's link, if it is shaped.
+    fn least_spacing(&self, _bus: &Bus, _message: usize) -> Option<Nanos> {
+        None
+    }
+
+    /// The lengths that a packet can have at all.
+    fn lengths(&self) -> RangeInclusive<usize> {
+        1..=u16::MAX.into()
     }
 
     /// What finds the violations of its protocol: on `bus` or, without an ICD, on any bus of this type.
@@ -37,12 +65,6 @@ pub trait Filter: Send {
     fn admit(&mut self, packet: Packet<'_>) -> Result<(), &'static str>;
 }
 
-/// A fault that changes packets after they were framed.
-pub trait WireFault: Send + Sync {
-    /// Changes one packet of a message that was hit.
-    fn apply(&self, packet: &mut Vec<u8>);
-}
-
 /// One end of one bus. Messages are named by their place in [`Bus::messages`].
 pub trait Protocol: Send {
     /// How long after the start a periodic message is first due, so that they do not all come at once.
@@ -56,6 +78,12 @@ pub trait Protocol: Send {
 
     /// Puts on the `wire` what is due by `horizon`, at times no earlier than `now`.
     fn transmit(&mut self, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>);
+
+    /// Sends a message at `time`, past any queue and shaping, and returns how many packets that takes on each lane.
+    fn interject(&mut self, outgoing: Outgoing, _time: Nanos, _wire: &mut Wire<'_>) -> u64 {
+        self.enqueue(outgoing);
+        1
+    }
 
     /// Learns when the port had really taken the packets of the last [`Protocol::transmit`].
     /// Returns whether that was so late that the next ones must be put off.
@@ -133,7 +161,7 @@ pub struct Description {
 }
 
 /// One message between its encoding and the wire. Its buffers are used again.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outgoing {
     pub(crate) message: usize,
     pub(crate) due: Nanos,
@@ -143,7 +171,8 @@ pub struct Outgoing {
     pub(crate) lanes_differ: bool,
     /// The payload before faults, where an expression asks for it.
     pub(crate) commanded: Vec<u8>,
-    pub(crate) wire_faults: Vec<(Lanes, Arc<dyn WireFault>)>,
+    pub(crate) hits: Vec<Hit>,
+    pub(crate) spacing: Option<Nanos>,
     pub(crate) periodic: bool,
     pub(crate) to: Option<Peer>,
 }
@@ -174,22 +203,22 @@ impl Outgoing {
         &self.payloads[if self.lanes_differ { lane } else { 0 }]
     }
 
-    /// Lets the faults that hit it change one of its packets.
-    pub fn harm(&self, lane: usize, packet: &mut Vec<u8>) {
-        let faults = self.wire_faults.iter().filter(|(lanes, _)| lanes.contains(lane));
-        faults.for_each(|(_, fault)| fault.apply(packet));
+    /// The time from each of its packets to its link's next, where a fault overrules the shaping.
+    pub fn spacing(&self) -> Option<Nanos> {
+        self.spacing
     }
 }
 
 /// Where a protocol puts what it sends.
 pub struct Wire<'a> {
-    pub(crate) bus: BusId,
+    pub(crate) stage: &'a mut Stage,
     pub(crate) traffic: &'a mut Traffic,
     pub(crate) finished: &'a mut Vec<(Nanos, Outgoing)>,
 }
 
 impl Wire<'_> {
-    /// Sends one packet of `outgoing`, which occupies the lane for `duration`. Faults may change `bytes`.
+    /// Sends `outgoing` as one packet, which occupies the lane for `duration` unless its [`Carrier`] knows better.
+    /// Faults may change `bytes`. Returns when it leaves.
     pub fn put(
         &mut self,
         outgoing: &Outgoing,
@@ -197,14 +226,32 @@ impl Wire<'_> {
         time: Nanos,
         duration: Nanos,
         bytes: &mut Vec<u8>,
-    ) {
-        outgoing.harm(lane, bytes);
-        self.put_as_it_is(lane, time, duration, bytes);
+    ) -> Nanos {
+        let ticket = Ticket { duration, ..Ticket::new(time, lane, Some(outgoing.message)) };
+        self.stage.put(ticket, bytes, &outgoing.hits, self.traffic)
     }
 
-    /// The same for a protocol that has called [`Outgoing::harm`] itself, since its faults change times.
-    pub fn put_as_it_is(&mut self, lane: usize, time: Nanos, duration: Nanos, bytes: &[u8]) {
-        self.traffic.push(Packet { time, duration, bus: self.bus, lane, side: Side::Tx, bytes });
+    /// The same for one of several packets, on a bus whose [`Carrier`] knows their durations.
+    pub fn put_part(
+        &mut self,
+        outgoing: &Outgoing,
+        lane: usize,
+        time: Nanos,
+        is_last: bool,
+        bytes: &mut Vec<u8>,
+    ) -> Nanos {
+        let ticket = Ticket { is_last, ..Ticket::new(time, lane, Some(outgoing.message)) };
+        self.stage.put(ticket, bytes, &outgoing.hits, self.traffic)
+    }
+
+    /// Lets the turn of a packet that is lost on the way go by.
+    pub fn skip(&mut self, time: Nanos) {
+        self.stage.carrier.skip(time);
+    }
+
+    /// When the line can take a packet.
+    pub fn free_at(&self) -> Nanos {
+        self.stage.free_at()
     }
 
     /// Hands back a message whose last packet left at `time`.

@@ -91,6 +91,8 @@ pub struct Resolved {
     pub value_type: Option<ValueType>,
     /// Whether it has `values`.
     pub has_names: bool,
+    /// The `type` of its bus, unless it is a SUT.
+    pub bus_type: Option<String>,
 }
 
 /// What a parameter was in the latest message.

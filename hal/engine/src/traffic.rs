@@ -17,6 +17,8 @@ pub struct Packet<'a> {
     pub lane: usize,
     /// Whether this bench sends it or received it.
     pub side: Side,
+    /// Whether its frame check sequence is wrong.
+    pub damaged: bool,
     /// Its bytes, as a recording holds them.
     pub bytes: &'a [u8],
 }

@@ -9,6 +9,7 @@ use crate::{Status, WordSlot};
 
 /// The length that stands before a string's characters.
 const LENGTH_PREFIX: usize = 2;
+const ILLEGAL_STATUS: u8 = 0x55;
 
 /// Which end of a container comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -308,15 +309,41 @@ impl Layout {
     /// Writes `status`, unless the payload already says something as bad for a parameter that shares the place.
     pub fn degrade(&self, payload: &mut [u8], status: Status) {
         if let Some(byte) = self.status_byte.and_then(|at| payload.get_mut(at)) {
-            *byte = match status.max(functional(*byte)) {
-                Status::Normal => FunctionalStatus::Normal,
-                Status::Test => FunctionalStatus::Test,
-                Status::Ncd => FunctionalStatus::Ncd,
-                Status::Failure | Status::NoData | Status::Invalid => FunctionalStatus::NoData,
-            } as u8;
+            *byte = status_byte(status.max(functional(*byte)));
         }
         self.words().for_each(|word| word.degrade(payload, status));
     }
+
+    /// Writes `status`, whatever the payload says. `invalid` is a status byte with an illegal value.
+    pub fn overrule(&self, payload: &mut [u8], status: Status) {
+        if let Some(byte) = self.status_byte.and_then(|at| payload.get_mut(at)) {
+            *byte = if status == Status::Invalid { ILLEGAL_STATUS } else { status_byte(status) };
+        }
+        self.words().for_each(|word| word.overrule(payload, status));
+    }
+
+    /// How many bits `field` has, unless it is a row of bytes or only a part of the value.
+    pub fn bit_count(&self) -> Option<u32> {
+        let is_bytes = self.coding.is_counted() || self.coding == Coding::Opaque;
+        (!is_bytes && self.fine.is_none()).then_some(self.field.bits)
+    }
+
+    /// Changes the bits of a field that has a [`Layout::bit_count`], whatever they then spell.
+    pub fn change_bits(&self, payload: &mut [u8], change: impl FnOnce(u64) -> u64) -> Option<()> {
+        let place = self.bit_count().and(self.place(payload))?;
+        let bits = change(self.field.read(&payload[place.clone()]));
+        self.field.write(&mut payload[place], bits);
+        Some(())
+    }
+}
+
+fn status_byte(status: Status) -> u8 {
+    (match status {
+        Status::Normal => FunctionalStatus::Normal,
+        Status::Test => FunctionalStatus::Test,
+        Status::Ncd => FunctionalStatus::Ncd,
+        Status::Failure | Status::NoData | Status::Invalid => FunctionalStatus::NoData,
+    }) as u8
 }
 
 fn functional(byte: u8) -> Status {

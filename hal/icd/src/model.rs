@@ -269,7 +269,7 @@ pub struct ParamId(pub MessageId, pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Element {
-    /// A SUT, by its place in [`Icd::suts`].
+    /// A SUT, by its place in [`Icd::suts`](crate::Icd::suts).
     Sut(usize),
     /// A bus.
     Bus(BusId),

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Auto, Coding, Layout, Raw, Reason, Refusal, Scale, Status, Value, suggest};
 
+/// In raw steps, between two values that a field can hold.
+const WIDEST_GAP: i128 = 1 << 20;
+
 /// The kind of value that a parameter has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -175,6 +178,25 @@ impl Param {
             }
             None => self.fit(whole, number),
         }
+    }
+
+    /// The raw value nearest to a number, whatever `min` and `max` say. It stops at the ends of the field, or goes
+    /// round for an angle.
+    pub fn nearest(&self, number: f64) -> Raw {
+        let raw = self.scale.raw(number);
+        let Some(field) = self.layout.raw_range() else {
+            let most = if self.layout.field.bits == 32 { f32::MAX.into() } else { f64::MAX };
+            return Raw::Float(raw.clamp(-most, most));
+        };
+        let whole = raw.round() as i128;
+        let whole = if self.wraps {
+            wrap(whole % (1 << 64), &field)
+        } else {
+            whole.clamp(*field.start(), *field.end())
+        };
+        // Uneven digits and split numbers leave gaps.
+        let mut neighbours = (0..WIDEST_GAP).flat_map(|step| [whole - step, whole + step]);
+        Raw::Int(neighbours.find(|&raw| self.holds(raw)).unwrap_or(0))
     }
 
     /// Refuses a sweep between two values unless every value on the way can be sent.

@@ -64,6 +64,14 @@ impl WordSlot {
         });
     }
 
+    /// Writes `status`. An SSM that says so already stays, since it may hold a sign.
+    pub(crate) fn overrule(&self, payload: &mut [u8], status: Status) {
+        self.update(payload, |word| match self.ssm_for(status) {
+            Some(ssm) if status != self.ssm_status(word) => word.with_ssm(ssm),
+            _ => word,
+        });
+    }
+
     pub(crate) fn is_minus(&self, payload: &[u8]) -> bool {
         self.load(payload).is_some_and(|word| word.ssm() == SsmTable::BCD_MINUS)
     }

@@ -1,4 +1,4 @@
-//! `get`, `set`, `send`, `stimulate`, `inject`, `faults`, `clear`, `expect`, `status`, `restart` and `start`: one command each.
+//! The verbs that are one command to a running bench.
 
 use std::path::Path;
 
@@ -77,6 +77,9 @@ fn show_faults(verb: &Verb, mut faults: Vec<FaultReport>, output: &mut Output) {
         }
         fault.start.iter().for_each(|&start| output.line(format_args!("  {}", in_effect(start))));
         return output.data(fault);
+    }
+    if matches!(verb, Verb::Trigger { .. }) && faults.is_empty() {
+        message("no fault was waiting");
     }
     if matches!(verb, Verb::Faults { all: false }) {
         faults.retain(|fault| fault.state != FaultState::Ended);

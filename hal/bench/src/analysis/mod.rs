@@ -61,6 +61,7 @@ pub(crate) fn analyze(path: &Path, setting: Setting<'_>) -> Result<Analysis, Ref
             lane: None,
             bytes: record.bytes,
             length: record.length,
+            damaged: record.damaged,
         };
         buses.take(contents, packet)
     })?;

@@ -21,7 +21,19 @@ impl Fault {
         Self { shared: shared.clone(), spec: FaultSpec::new(target, effect) }
     }
 
-    /// It starts after this long.
+    /// It waits until an expression becomes true.
+    pub fn when(mut self, condition: &str) -> Self {
+        self.spec.when = Some(condition.into());
+        self
+    }
+
+    /// It waits for [`Bench::trigger`](crate::Bench::trigger).
+    pub fn armed(mut self) -> Self {
+        self.spec.armed = true;
+        self
+    }
+
+    /// It starts after this long, counted from the end of any such wait.
     pub fn after(mut self, delay: Duration) -> Self {
         self.spec.after = from_duration(delay);
         self

@@ -2,28 +2,27 @@
 
 use std::{marker::PhantomData, net::SocketAddrV4, time::Duration};
 
-use avbus_engine::bus::WordFault;
-use avbus_engine::{BusStatus, Command, Effect, LatestMessage, Received, Reply, Side};
+use avbus_engine::{BusStatus, Command, LatestMessage, Received, Reply, Side};
 use avbus_icd::{Kind, Refusal, time::from_duration};
 
-use super::{Direction, Fault, Handle, Node, Param, ParamValue, Rx, Tx};
+use super::{Direction, Handle, Node, Param, ParamValue, Rx, Tx};
 use crate::{Failure, Result};
 
 /// A system under test.
 #[derive(Clone)]
-pub struct Sut(Node, PhantomData<()>);
+pub struct Sut(pub(super) Node, PhantomData<()>);
 
 /// A bus, seen as what the bench sends on it (`Bus<Tx>`) or receives from it (`Bus<Rx>`).
 #[derive(Clone)]
-pub struct Bus<D>(Node, PhantomData<D>);
+pub struct Bus<D>(pub(super) Node, PhantomData<D>);
 
 /// A link that the bench sends.
 #[derive(Clone)]
-pub struct Link(Node, PhantomData<Tx>);
+pub struct Link(pub(super) Node, PhantomData<Tx>);
 
 /// A message that the bench sends (`Message<Tx>`) or receives (`Message<Rx>`).
 #[derive(Clone)]
-pub struct Message<D>(Node, PhantomData<D>);
+pub struct Message<D>(pub(super) Node, PhantomData<D>);
 
 macro_rules! handle {
     ($name:ident $(<$d:ident>)?, $side:expr) => {
@@ -50,34 +49,6 @@ handle!(Bus<D>, Some(D::SIDE));
 handle!(Link, Some(Side::Tx));
 handle!(Message<D>, Some(D::SIDE));
 
-macro_rules! breakable {
-    ($($handle:ty),*) => {$(
-        impl $handle {
-            /// A fault by which its sender falls silent. No sequence number is used up, and nothing piles up.
-            pub fn stop(&self) -> Fault {
-                self.0.fault(Effect::Stop)
-            }
-
-            /// A fault by which its messages are lost on the way. Their sequence numbers are used up.
-            pub fn drop_messages(&self) -> Fault {
-                self.0.fault(Effect::Drop)
-            }
-
-            /// A fault in the ARINC 429 words beneath it. If there are none, `inject` is refused.
-            pub fn word_fault(&self, fault: WordFault) -> Fault {
-                self.0.fault(fault.into())
-            }
-
-            /// A fault that a bus type of your own provides.
-            pub fn custom_fault(&self, kind: &str, argument: Option<&str>) -> Fault {
-                self.0.fault(Effect::Other { kind: kind.into(), argument: argument.map(Into::into) })
-            }
-        }
-    )*};
-}
-
-breakable!(Sut, Bus<Tx>, Link, Message<Tx>);
-
 impl Sut {
     /// One of its buses on which the bench sends something.
     pub fn tx_bus(&self, name: &str) -> Result<Bus<Tx>> {
@@ -100,6 +71,17 @@ impl<D: Direction> Bus<D> {
     pub fn status(&self) -> Result<BusStatus> {
         let buses = self.0.shared.lock().status()?.buses;
         Ok(buses.into_iter().find(|bus| bus.path == self.path()).ok_or_else(Failure::unexpected_reply)?)
+    }
+}
+
+impl Bus<Tx> {
+    /// Sends a frame without its FCS, or a word in big-endian wire order, exactly as given: on one `network`, or on each.
+    pub fn send_raw(&self, bytes: &[u8], network: Option<&str>) -> Result<()> {
+        self.0.shared.lock().tell(Command::SendRaw {
+            target: self.0.target(),
+            hex: hex::encode(bytes),
+            network: network.map(Into::into),
+        })
     }
 }
 

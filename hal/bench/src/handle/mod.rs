@@ -3,6 +3,7 @@
 mod expectation;
 mod fault;
 mod group;
+mod kinds;
 mod param;
 mod value;
 
@@ -12,6 +13,7 @@ use avbus_icd::{Kind, Refusal};
 pub use self::expectation::Expectation;
 pub use self::fault::{Fault, FaultGuard};
 pub use self::group::{Bus, Link, Message, Sut};
+pub use self::kinds::{AfdxPart, Arinc429Part};
 pub use self::param::{Param, Reading};
 pub use self::value::ParamValue;
 pub(crate) use self::value::check_type;
@@ -65,6 +67,10 @@ impl Node {
 
     fn fault(&self, effect: Effect) -> Fault {
         Fault::new(&self.shared, self.target(), effect)
+    }
+
+    fn named_fault(&self, kind: &str, argument: Option<String>) -> Fault {
+        self.fault(Effect::Other { kind: kind.into(), argument })
     }
 }
 

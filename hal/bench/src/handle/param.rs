@@ -11,7 +11,7 @@ use crate::{Error, Failure, Result};
 
 /// A parameter with values of type `T`, which the bench sends (`D` is [`Tx`]) or receives ([`Rx`](crate::Rx)).
 #[derive(Clone)]
-pub struct Param<T, D>(Node, PhantomData<(T, D)>);
+pub struct Param<T, D>(pub(super) Node, PhantomData<(T, D)>);
 
 /// What a parameter was in the latest message on the wire.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,33 +4,10 @@ use avbus_engine::{Effect, FaultSpec};
 use avbus_icd::{Nanos, Value};
 use clap::{Arg, ArgGroup, ArgMatches, Args, FromArgMatches};
 
-use super::{assignment, duration, number, target};
+use super::kinds::HEADINGS;
+use super::{assignment, duration, number, target, unshielded};
 
 const USAGE: &str = "busctl inject --KIND TARGET[=ARGUMENT] [OPTIONS]";
-
-/// Each kind's name, what follows it, and what it does.
-type Kinds = &'static [(&'static str, &'static str, &'static str)];
-
-const ANY_BUS: Kinds = &[
-    ("stop", "TARGET", "The sender of a SUT, bus, link or message falls silent"),
-    ("drop", "TARGET", "Its messages are lost on the way, and their sequence numbers used up"),
-    ("force", "PARAM=VALUE", "A parameter goes out with this value"),
-];
-
-const ARINC_429: Kinds = &[
-    ("parity", "TARGET", "Words have even parity"),
-    ("label", "TARGET=OCTAL", "Words have this label"),
-    ("sdi", "TARGET=N", "Words have this SDI"),
-    ("bits", "TARGET=N", "Words are cut off or filled with zeros to this length, up to 64"),
-    ("gap", "TARGET=BITS", "Words come this many bit times after another; under 4 is too few"),
-    ("rate", "TARGET=BPS", "Words are sent at this speed: high, low or bit/s"),
-    ("coding", "TARGET=BIT", "This bit does not return to null"),
-    ("missing-pulse", "TARGET=BIT", "This bit has no pulse"),
-    ("swap-legs", "TARGET", "Every bit is inverted, as when wires A and B are crossed"),
-    ("stuck", "TARGET=LEVEL", "The line is high, or low, in place of each word"),
-];
-
-const HEADINGS: [(&str, Kinds); 2] = [("Kinds", ANY_BUS), ("Kinds on ARINC 429", ARINC_429)];
 
 /// The one `--KIND TARGET[=ARGUMENT]` of an `inject`.
 #[derive(Clone, Debug)]
@@ -43,13 +20,21 @@ struct Kind {
 impl Args for Kind {
     fn augment_args(command: clap::Command) -> clap::Command {
         let options = HEADINGS.iter().flat_map(|&(heading, kinds)| {
-            kinds.iter().map(move |&(name, value, help)| {
-                let option = Arg::new(name).long(name).value_name(value).help(help).help_heading(heading);
-                option.group("kind").value_parser(move |text: &str| match value.contains('=') {
-                    true => {
-                        assignment(text).map(|(path, argument)| Self { name, path, argument: Some(argument) })
+            kinds.iter().map(move |&(name, value, example, help)| {
+                let option = Arg::new(name)
+                    .long(name)
+                    .value_name(value)
+                    .help(format!("{help}: --{name} {example}"))
+                    .help_heading(heading);
+                option.group("kind").value_parser(move |text: &str| {
+                    match value.contains('=') && (text.contains('=') || !value.ends_with(']')) {
+                        true => assignment(text).map(|(path, argument)| Self {
+                            name,
+                            path,
+                            argument: Some(argument),
+                        }),
+                        false => Ok(Self { name, path: text.into(), argument: None }),
                     }
-                    false => Ok(Self { name, path: text.into(), argument: None }),
                 })
             })
         });
@@ -77,7 +62,13 @@ impl FromArgMatches for Kind {
 pub struct Inject {
     #[command(flatten)]
     kind: Kind,
-    /// Start after this time
+    /// Start when this expression becomes true
+    #[arg(long, value_name = "EXPR", help_heading = "When")]
+    when: Option<String>,
+    /// Wait for `trigger`
+    #[arg(long, help_heading = "When")]
+    arm: bool,
+    /// Start after this time, counted from any --when or `trigger`
     #[arg(long, value_name = "D", value_parser = duration, help_heading = "When")]
     after: Option<Nanos>,
     /// End after this time
@@ -111,6 +102,7 @@ impl Inject {
         };
         let mut spec = FaultSpec::new(target(&path), effect);
         (spec.name, spec.network) = (self.name.clone(), self.network.clone());
+        (spec.armed, spec.when) = (self.arm, self.when.as_deref().map(|when| unshielded(when).into()));
         (spec.after, spec.duration) = (self.after.unwrap_or(0), self.duration);
         (spec.count, spec.every, spec.probability) = (self.count, self.every, self.probability);
         spec

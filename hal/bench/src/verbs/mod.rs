@@ -1,6 +1,7 @@
 //! The verbs that act on a running bench, spelt the same on `busctl`'s command line and in a scenario.
 
 mod inject;
+mod kinds;
 mod stimulate;
 mod usage;
 
@@ -39,13 +40,19 @@ pub enum Verb {
     },
     /// Send a message once: as its parameters are set, or with a given payload
     Send {
-        /// The message
+        /// The message; with --raw, the bus
         message: String,
+        /// Send the bytes as a whole frame without its FCS, or as a word, exactly as they are
+        #[arg(long, requires = "bytes", conflicts_with = "to")]
+        raw: bool,
+        /// The one AFDX network that a raw frame leaves by
+        #[arg(long, requires = "raw")]
+        network: Option<String>,
         /// The payload in hex
-        #[arg(long, value_name = "BYTES", conflicts_with = "file")]
+        #[arg(long, value_name = "BYTES", group = "bytes")]
         hex: Option<String>,
         /// A file that holds the payload
-        #[arg(long)]
+        #[arg(long, group = "bytes")]
         file: Option<PathBuf>,
         /// Where it goes, from a SAP port
         #[arg(long, value_name = "IP:PORT")]
@@ -60,6 +67,11 @@ pub enum Verb {
     Stimulate(Box<Stimulate>),
     /// Add a fault to what this bench sends
     Inject(Box<Inject>),
+    /// Start the faults that were injected with --arm, all at one instant
+    Trigger {
+        /// Only those of this id or name
+        fault: Option<String>,
+    },
     /// List the faults and how many messages each has hit
     Faults {
         /// Include those that have ended
@@ -160,12 +172,16 @@ impl Verb {
                 value: value.as_deref().map(|value| Value::Text(unshielded(value).into())),
                 status: *status,
             },
-            Self::Send { message, hex, file, to } => {
+            Self::Send { message, raw, network, hex, file, to } => {
                 let from_file = file.as_ref().map(|file| read_payload(&folder.join(file))).transpose()?;
-                Command::Send { target: target(message), hex: from_file.or(hex.clone()), to: *to }
+                match (target(message), from_file.or(hex.clone())) {
+                    (target, Some(hex)) if *raw => Command::SendRaw { target, hex, network: network.clone() },
+                    (target, hex) => Command::Send { target, hex, to: *to },
+                }
             }
             Self::Stimulate(stimulate) => stimulate.command(folder)?,
             Self::Inject(inject) => Command::Inject(inject.spec()),
+            Self::Trigger { fault } => Command::Trigger(fault.clone().map_or(Faults::All, Faults::Label)),
             Self::Faults { .. } => Command::Faults(Faults::All),
             Self::Clear { fault, .. } => Command::Clear(fault.clone().map_or(Faults::All, Faults::Label)),
             Self::Expect { words, within, not_before, duration } => {

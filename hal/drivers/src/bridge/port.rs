@@ -130,7 +130,7 @@ impl Driver for Port {
     fn traits(&self) -> PortTraits {
         let (lanes, emulated) = (Lanes::only(0), self.emulated);
         let lead = if self.channel.side == Side::Tx { LEAD } else { 0 };
-        PortTraits { lanes, real: true, emulated, keeps_time: true, lead, lag: LAG, refuses: Vec::new() }
+        PortTraits { lanes, real: true, emulated, keeps_time: true, lead, lag: LAG, ..PortTraits::default() }
     }
 
     fn send(&mut self, traffic: &Traffic) -> Result<[u64; Lanes::MAX], DriverError> {
@@ -159,7 +159,7 @@ impl Driver for Port {
             self.packet.clear();
             self.packet.extend(signal.to_bytes());
             let (duration, bytes) = (signal.nanos(speed), &self.packet);
-            traffic.push(Packet { time, duration, bus: self.bus, lane: 0, side, bytes });
+            traffic.push(Packet { time, duration, bus: self.bus, lane: 0, side, damaged: false, bytes });
         }
         let losses = session.rx_losses(number);
         Ok(Delivery { dropped: [losses.words, 0], delay: losses.delay, ..delivery })

@@ -11,6 +11,7 @@ use std::time::Duration;
 use avbus_icd::{Reason, Refusal};
 use flate2::read::MultiGzDecoder;
 use pcap_file::pcap::{PcapReadError, PcapReader, PcapTsResolution};
+use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketOption;
 use pcap_file::pcapng::blocks::interface_description::{
     InterfaceDescriptionBlock, InterfaceDescriptionOption,
 };
@@ -19,7 +20,7 @@ use pcap_file::pcapng::blocks::opt_common::CommonOption;
 use pcap_file::pcapng::{Block, ContentValidationError, OptionEntryError, PcapNgReadError, PcapNgReader};
 
 use self::order::Sorter;
-use crate::recording::SHARED_WITH;
+use crate::recording::{CRC_ERROR, SHARED_WITH};
 
 const GZIP: [u8; 2] = [0x1F, 0x8B];
 const PCAPNG: [u8; 4] = [0x0A, 0x0D, 0x0D, 0x0A];
@@ -52,6 +53,8 @@ pub struct Record<'a> {
     pub bytes: &'a [u8],
     /// How long it was.
     pub length: usize,
+    /// Whether the file says that its FCS was wrong.
+    pub damaged: bool,
 }
 
 /// What a file has told about itself so far.
@@ -111,13 +114,20 @@ struct Reading<V> {
 }
 
 impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
-    fn add(&mut self, interface: usize, time: Duration, bytes: &[u8], length: u32) -> Result<(), Refusal> {
+    fn add(
+        &mut self,
+        interface: usize,
+        time: Duration,
+        bytes: &[u8],
+        length: u32,
+        damaged: bool,
+    ) -> Result<(), Refusal> {
         if interface >= self.contents.interfaces.len() {
             self.contents.unread += 1;
             return Ok(());
         }
         self.contents.misplaced +=
-            u64::from(!self.sorter.push(Record { interface, time, bytes, length: length as usize }));
+            u64::from(!self.sorter.push(Record { interface, time, bytes, length: length as usize, damaged }));
         if self.sorter.is_full() { self.pass_on(false) } else { Ok(()) }
     }
 
@@ -145,7 +155,7 @@ impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
                 Ok(packet) => {
                     let time = Duration::from_secs(packet.ts_sec.into())
                         + Duration::from_nanos(tick * u64::from(packet.ts_frac));
-                    self.add(0, time, &packet.data, packet.orig_len)?;
+                    self.add(0, time, &packet.data, packet.orig_len, false)?;
                     continue;
                 }
                 Err(PcapReadError::Io(error)) => self.broke_off(&error),
@@ -167,6 +177,7 @@ impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
                         packet.timestamp,
                         &packet.data,
                         packet.original_len,
+                        packet.options.iter().any(is_crc_error),
                     )?;
                 }
                 Ok(Block::Packet(packet)) => {
@@ -175,6 +186,7 @@ impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
                         packet.timestamp,
                         &packet.data,
                         packet.original_len,
+                        false,
                     )?;
                 }
                 Ok(Block::SimplePacket(_)) => self.contents.unread += 1,
@@ -226,6 +238,10 @@ impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
             }
         }
     }
+}
+
+fn is_crc_error(option: &EnhancedPacketOption<'_>) -> bool {
+    matches!(option, EnhancedPacketOption::Flags(flags) if flags & CRC_ERROR != 0)
 }
 
 fn is_too_fine(error: &(dyn Error + 'static)) -> bool {

@@ -12,6 +12,7 @@ struct Held {
     time: Duration,
     interface: u32,
     length: u32,
+    damaged: bool,
     bytes: Range<u32>,
 }
 
@@ -25,13 +26,14 @@ pub(super) struct Sorter {
 
 impl Sorter {
     /// Returns whether the record is in time for its place.
-    pub fn push(&mut self, Record { interface, time, bytes, length }: Record<'_>) -> bool {
+    pub fn push(&mut self, Record { interface, time, bytes, length, damaged }: Record<'_>) -> bool {
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(bytes);
         self.held.push(Held {
             time,
             interface: interface as u32,
             length: length as u32,
+            damaged,
             bytes: start..self.bytes.len() as u32,
         });
         time >= self.passed_on
@@ -56,6 +58,7 @@ impl Sorter {
                 time: held.time,
                 bytes: bytes(&held),
                 length: held.length as usize,
+                damaged: held.damaged,
             })?;
         }
         self.spare.clear();

@@ -5,7 +5,7 @@ mod libpcap;
 mod socket;
 
 use std::os::fd::{AsFd, BorrowedFd};
-use std::{io, time::Duration};
+use std::{io, ops::RangeInclusive, time::Duration};
 
 use avbus_engine::bus::LINK_TYPE_ETHERNET;
 use avbus_engine::{Packet, PortTraits, Role, Side, Traffic};
@@ -15,6 +15,9 @@ use rustix::io::Errno;
 use self::socket::{BATCH, PacketSocket};
 use crate::{Clock, Delivery, Driver, DriverError, PortRequest, Transport};
 
+const ETHERNET_HEADER: usize = 14;
+const FCS: usize = 4;
+const SHORTEST_ON_A_CARD: usize = 60;
 /// The kernel stamps a frame a little before it can be read.
 const LAG: Nanos = 100 * time::MICROSECOND;
 /// A flood is read in pieces of this many frames, so that sending goes on between them.
@@ -137,12 +140,31 @@ impl<S: Socket> Interface<S> {
     }
 }
 
+/// The lengths of the frames that all of them send as they are, and what limits those.
+fn lengths<S: Socket>(interfaces: &[Interface<S>]) -> Result<(RangeInclusive<usize>, String), DriverError> {
+    let (mut least, mut most) = (ETHERNET_HEADER, usize::MAX);
+    for Interface { name, socket, .. } in interfaces {
+        most = most
+            .min(ETHERNET_HEADER + socket::mtu(socket.as_fd(), name).map_err(|error| explain(name, error))?);
+        if !socket::is_veth(socket.as_fd(), name) {
+            least = SHORTEST_ON_A_CARD;
+        }
+    }
+    let why = format!(
+        "it sends frames of {} to {} bytes with their FCS. A card pads short ones; for longer ones, raise the MTU at both ends and start again",
+        least + FCS,
+        most + FCS
+    );
+    Ok((least..=most, why))
+}
+
 struct Port<S> {
     bus: BusId,
     interfaces: Vec<Interface<S>>,
     clock: Clock,
     epoch: Duration,
     next_carrier_check: Nanos,
+    lengths: (RangeInclusive<usize>, String),
 }
 
 impl<S: Socket> Port<S> {
@@ -153,8 +175,16 @@ impl<S: Socket> Port<S> {
             Ok(socket) => Ok(Interface { name: name.into(), socket, next: 0, drained: false }),
             Err(error) => Err(explain(name, error)),
         };
-        let interfaces = interface_names(request.address).map(open).collect::<Result<_, _>>()?;
-        Ok(Box::new(Self { bus: request.id, interfaces, epoch: clock.epoch(), clock, next_carrier_check: 0 }))
+        let interfaces: Vec<_> = interface_names(request.address).map(open).collect::<Result<_, _>>()?;
+        let lengths = lengths(&interfaces)?;
+        Ok(Box::new(Self {
+            bus: request.id,
+            interfaces,
+            lengths,
+            epoch: clock.epoch(),
+            clock,
+            next_carrier_check: 0,
+        }))
     }
 
     /// The earliest frame that was read and not delivered.
@@ -162,7 +192,7 @@ impl<S: Socket> Port<S> {
         let firsts = self.interfaces.iter().enumerate().filter_map(|(lane, interface)| {
             let (date, bytes) = interface.socket.frame(interface.next)?;
             let time = time::from_duration(date.saturating_sub(self.epoch));
-            Some(Packet { time, duration: 0, bus: self.bus, lane, side: Side::Rx, bytes })
+            Some(Packet { time, duration: 0, bus: self.bus, lane, side: Side::Rx, damaged: false, bytes })
         });
         firsts.min_by_key(|packet| packet.time)
     }
@@ -174,6 +204,8 @@ impl<S: Socket> Driver for Port<S> {
             lanes: Lanes::first(self.interfaces.len()),
             real: true,
             lag: LAG,
+            refuses: vec![("fcs", "the interface computes the FCS itself".into())],
+            lengths: Some(self.lengths.clone()),
             ..PortTraits::default()
         }
     }

@@ -12,6 +12,7 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, netdevice, socket_with
 /// The most frames that one system call moves.
 pub(super) const BATCH: usize = 64;
 /// Room for a jumbo frame.
+const ETHTOOL_GDRVINFO: u32 = 3;
 const FRAME_ROOM: usize = 9216;
 /// A tenth of a second at line rate, for when the bench is not scheduled.
 const QUEUE_BYTES: c_int = 16 << 20;
@@ -52,9 +53,33 @@ fn checked(result: c_int) -> io::Result<usize> {
 }
 
 /// Whether the interface of this name has a link.
-pub(super) fn has_carrier(socket: BorrowedFd<'_>, name: &str) -> io::Result<bool> {
+fn request_about(name: &str) -> libc::ifreq {
     let mut request = zeroed::<libc::ifreq>();
     request.ifr_name.iter_mut().zip(name.as_bytes()).for_each(|(place, &byte)| *place = byte as _);
+    request
+}
+
+pub(super) fn mtu(socket: BorrowedFd<'_>, name: &str) -> io::Result<usize> {
+    let mut request = request_about(name);
+    // SAFETY: `request` outlives the call, which fills in the member of the union that is then read.
+    unsafe {
+        checked(libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFMTU as _, &raw mut request))?;
+        Ok(request.ifr_ifru.ifru_mtu as usize)
+    }
+}
+
+pub(super) fn is_veth(socket: BorrowedFd<'_>, name: &str) -> bool {
+    // `struct ethtool_drvinfo`: the command, then the driver's name.
+    let (mut request, mut info) = (request_about(name), [0u8; 196]);
+    info[..4].copy_from_slice(&ETHTOOL_GDRVINFO.to_ne_bytes());
+    request.ifr_ifru.ifru_data = info.as_mut_ptr().cast();
+    // SAFETY: both outlive the call, and `info` has the size of what the kernel copies there.
+    let result = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCETHTOOL as _, &raw mut request) };
+    result == 0 && info[4..].starts_with(b"veth\0")
+}
+
+pub(super) fn has_carrier(socket: BorrowedFd<'_>, name: &str) -> io::Result<bool> {
+    let mut request = request_about(name);
     // SAFETY: `request` outlives the call, which fills in the member of the union that is then read.
     let flags = unsafe {
         checked(libc::ioctl(socket.as_raw_fd(), libc::SIOCGIFFLAGS as _, &raw mut request))?;

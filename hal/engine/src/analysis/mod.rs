@@ -56,6 +56,8 @@ pub struct Examined<'a> {
     pub bytes: &'a [u8],
     /// How long it was.
     pub length: usize,
+    /// Whether its frame check sequence is known to have been wrong.
+    pub damaged: bool,
 }
 
 /// What a finding is about.

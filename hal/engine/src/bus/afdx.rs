@@ -1,17 +1,22 @@
 //! One AFDX end system, on networks A and B.
 
-use avbus_afdx::{Counters, Policing};
-use avbus_icd::schema::afdx::Afdx;
+use std::{ops::RangeInclusive, sync::Arc};
+
+use avbus_afdx::{Counters, Policing, VirtualLink, size};
+use avbus_icd::schema::afdx::{Afdx, AfdxBus};
 use avbus_icd::{Bus, Direction, Lanes, Nanos, Refusal};
 
 use super::afdx_analyser::AfdxAnalyser;
+use super::afdx_carrier::Networks;
+use super::afdx_fault::{FrameFault, LENGTHS};
 use super::afdx_receive::Receiver;
 use super::afdx_switch::Switches;
 use super::afdx_transmit::Transmitter;
 use super::{LINK_TYPE_ETHERNET, detail};
 use crate::analysis::{Analyser, Scope};
 use crate::{
-    BusType, Description, Filter, LinkLane, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Wire,
+    Argument, BusType, Carrier, Description, Filter, LinkLane, Mismatch, Outgoing, Packet, Protocol,
+    Reception, Role, Wire, WireFault,
 };
 
 impl BusType for Afdx {
@@ -21,6 +26,35 @@ impl BusType for Afdx {
             transmitter: Transmitter::new(bus, afdx, role)?,
             receiver: Receiver::new(bus, afdx, role),
         }))
+    }
+
+    fn fault(
+        &self,
+        bus: &Bus,
+        message: usize,
+        argument: Argument<'_>,
+    ) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
+        Some(FrameFault::parse(argument, link_of(bus, message)?.lmax)?.map(|fault| Arc::new(fault) as _))
+    }
+
+    fn carrier(&self, bus: &Bus) -> Result<Box<dyn Carrier>, Refusal> {
+        Ok(Box::new(Networks::new(detail(bus)?)))
+    }
+
+    fn line_time(&self, bus: &Bus, message: usize) -> Nanos {
+        let first =
+            link_of(bus, message).and_then(|link| size::frames(bus.messages[message].size, link.lmax).next());
+        first
+            .zip(detail::<AfdxBus>(bus).ok())
+            .map_or(1, |(length, afdx)| size::line_nanos(length, afdx.bit_rate))
+    }
+
+    fn least_spacing(&self, bus: &Bus, message: usize) -> Option<Nanos> {
+        Some(link_of(bus, message)?.bag)
+    }
+
+    fn lengths(&self) -> RangeInclusive<usize> {
+        LENGTHS.start() - size::FCS..=LENGTHS.end() - size::FCS
     }
 
     fn analyser(&self, bus: Option<&Bus>, scope: &Scope) -> Option<Box<dyn Analyser>> {
@@ -34,6 +68,11 @@ impl BusType for Afdx {
     fn link_type(&self) -> u16 {
         LINK_TYPE_ETHERNET
     }
+}
+
+fn link_of(bus: &Bus, message: usize) -> Option<VirtualLink> {
+    let afdx = detail::<AfdxBus>(bus).ok()?;
+    Some(afdx.vls[afdx.ports[message].vl].link())
 }
 
 struct EndSystem {
@@ -58,6 +97,10 @@ impl Protocol for EndSystem {
         self.transmitter.transmit(now, horizon, wire);
     }
 
+    fn interject(&mut self, outgoing: Outgoing, time: Nanos, wire: &mut Wire<'_>) -> u64 {
+        self.transmitter.interject(outgoing, time, wire)
+    }
+
     fn left_by(&mut self, time: Nanos) -> bool {
         self.transmitter.left_by(time)
     }
@@ -71,7 +114,7 @@ impl Protocol for EndSystem {
         std::array::from_fn(|lane| {
             let Counters { frames: received, out_of_sequence, copies } =
                 self.receiver.links[link].counters()[lane];
-            LinkLane { sent: self.transmitter.sent[link][lane], received, out_of_sequence, copies }
+            LinkLane { sent: self.transmitter.framer.sent[link][lane], received, out_of_sequence, copies }
         })
     }
 

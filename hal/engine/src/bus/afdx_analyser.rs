@@ -70,9 +70,19 @@ fn count(tally: &mut Tally) -> impl FnMut(Nanos, Defect) {
 }
 
 impl Analyser for AfdxAnalyser {
-    fn take(&mut self, Examined { time, interface, lane, bytes, length }: Examined<'_>, tally: &mut Tally) {
-        let frame =
-            Captured { time, interface, network: lane.map(|lane| Network::BOTH[lane]), bytes, length };
+    fn take(
+        &mut self,
+        Examined { time, interface, lane, bytes, length, damaged }: Examined<'_>,
+        tally: &mut Tally,
+    ) {
+        let frame = Captured {
+            time,
+            interface,
+            network: lane.map(|lane| Network::BOTH[lane]),
+            bytes,
+            length,
+            damaged,
+        };
         self.analyser.take(frame, &mut count(tally));
     }
 

@@ -1,6 +1,6 @@
 //! The receiving half of an end system: each frame goes to its VL's receiver, and on to its message.
 
-use avbus_afdx::{Fate, Frame, FrameError, Network, VlReceiver};
+use avbus_afdx::{Fate, Frame, FrameError, Network, VlReceiver, size, view};
 use avbus_icd::Bus;
 use avbus_icd::schema::afdx::AfdxBus;
 
@@ -21,6 +21,10 @@ impl Receiver {
 
     pub fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a> {
         let frame = match Frame::parse(packet.bytes) {
+            _ if packet.damaged => return Reception::Discarded("wrong FCS"),
+            Ok(frame) if view::DATA + frame.data.len() + 1 + size::FCS > *size::FRAME.end() => {
+                return Reception::Discarded("longer than 1,518 bytes");
+            }
             Ok(frame) => frame,
             Err(FrameError::NotAfdx) => return Reception::Foreign(Directory::not_afdx(packet.bytes)),
             Err(error) => return Reception::Discarded(error.reason()),

@@ -20,6 +20,9 @@ impl Switches {
 
 impl Filter for Switches {
     fn admit(&mut self, packet: Packet<'_>) -> Result<(), &'static str> {
+        if packet.damaged {
+            return Err("by the switch: wrong FCS");
+        }
         self.0[packet.lane].admit(packet.time, packet.bytes).map_err(|dropped| match dropped {
             Dropped::Runt => "by the switch: shorter than 64 bytes",
             Dropped::UnknownVl => "by the switch: unknown VL",

@@ -14,17 +14,14 @@ use crate::{Outgoing, Peer, Role, Side, Wire};
 const ECHO_ID: u16 = 1;
 
 pub(super) struct Transmitter {
-    bus: AfdxBus,
+    pub framer: Framer,
     /// One for each VL; those that are not sent have none.
     links: Vec<Option<VlSender<Outgoing>>>,
-    /// How many frames each VL has sent on each network.
-    pub sent: Vec<[u64; Lanes::MAX]>,
     pub phases: Vec<Nanos>,
     /// Each VL that has something queued, under a time no later than its next slot.
     waiting: BinaryHeap<Reverse<(Nanos, usize)>>,
     just_served: Vec<usize>,
     lost_slots: bool,
-    frame: Vec<u8>,
 }
 
 impl Transmitter {
@@ -53,19 +50,17 @@ impl Transmitter {
             }
         }
         Ok(Self {
-            bus: afdx.clone(),
-            sent: vec![[0; Lanes::MAX]; links.len()],
+            framer: Framer { bus: afdx.clone(), sent: vec![[0; Lanes::MAX]; links.len()], frame: Vec::new() },
             links,
             phases,
             waiting: BinaryHeap::new(),
             just_served: Vec::new(),
             lost_slots: false,
-            frame: Vec::new(),
         })
     }
 
     pub fn enqueue(&mut self, outgoing: Outgoing) {
-        let port = &self.bus.ports[outgoing.message()];
+        let port = &self.framer.bus.ports[outgoing.message()];
         let Some(link) = &mut self.links[port.vl] else { return };
         let was_idle = link.next_slot().is_none();
         link.enqueue(port.sub_vl, outgoing.due(), outgoing.payload(0).len(), outgoing);
@@ -103,23 +98,58 @@ impl Transmitter {
     fn serve(&mut self, place: usize, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>) -> Option<()> {
         let link = self.links[place].as_mut()?;
         let time = link.next_slot().filter(|&slot| slot <= horizon)?.max(now);
+        let (mut left, mut spacing) = (time, None);
         let finished = link.serve(|outgoing, cut| {
-            let (vl, port) = (self.bus.vls[place].link(), &self.bus.ports[outgoing.message()]);
-            let destination = outgoing.to().map_or(port.destination, |peer| *peer.address.ip());
-            let transport = transport(port, outgoing.to(), cut);
-            for lane in outgoing.lanes().iter() {
-                let header = vl.header(Network::BOTH[lane], port.source, destination);
-                let header = Header { mac_constant: self.bus.mac_constant, ..header };
-                Datagram { transport, payload: outgoing.payload(lane) }.emit(header, cut, &mut self.frame);
-                let duration = size::line_nanos(self.frame.len() + size::FCS, self.bus.bit_rate);
-                wire.put(outgoing, lane, time, duration, &mut self.frame);
-                self.sent[place][lane] += 1;
-            }
+            spacing = outgoing.spacing();
+            left = self.framer.send(outgoing, cut, time, wire);
         });
-        self.lost_slots |= link.left_by(time);
-        self.just_served.push(place);
-        wire.finish(finished?, time);
+        match spacing {
+            Some(spacing) => link.overrule(time + spacing),
+            None => {
+                self.lost_slots |= link.left_by(time);
+                self.just_served.push(place);
+            }
+        }
+        wire.finish(finished?, left);
         Some(())
+    }
+
+    pub fn interject(&mut self, outgoing: Outgoing, time: Nanos, wire: &mut Wire<'_>) -> u64 {
+        let (mut left, mut frames) = (time, 0);
+        if let Some(link) = &mut self.links[self.framer.bus.ports[outgoing.message()].vl] {
+            link.interject(outgoing.payload(0).len(), |cut| {
+                left = self.framer.send(&outgoing, cut, time, wire);
+                frames += 1;
+            });
+        }
+        wire.finish(outgoing, left);
+        frames
+    }
+}
+
+/// Makes the frames of all VLs.
+pub(super) struct Framer {
+    bus: AfdxBus,
+    /// How many frames each VL has sent on each network.
+    pub sent: Vec<[u64; Lanes::MAX]>,
+    frame: Vec<u8>,
+}
+
+impl Framer {
+    /// Sends one frame on each of its networks, and returns when the first copy leaves.
+    fn send(&mut self, outgoing: &Outgoing, cut: Cut, time: Nanos, wire: &mut Wire<'_>) -> Nanos {
+        let port = &self.bus.ports[outgoing.message()];
+        let (vl, transport) = (self.bus.vls[port.vl].link(), transport(port, outgoing.to(), cut));
+        let destination = outgoing.to().map_or(port.destination, |peer| *peer.address.ip());
+        let is_last = cut.next_offset(outgoing.payload(0).len()).is_none();
+        let copies = outgoing.lanes().iter().map(|lane| {
+            let header = vl.header(Network::BOTH[lane], port.source, destination);
+            let header = Header { mac_constant: self.bus.mac_constant, ..header };
+            Datagram { transport, payload: outgoing.payload(lane) }.emit(header, cut, &mut self.frame);
+            self.sent[port.vl][lane] += 1;
+            wire.put_part(outgoing, lane, time, is_last, &mut self.frame)
+        });
+        copies.min().unwrap_or(time)
     }
 }
 

@@ -1,17 +1,20 @@
 //! One end of an ARINC 429 line. A packet is a [`Signal`]: the word as a big-endian `u32`, and any flaws.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
 
-use avbus_arinc429::{Pacer, Signal, Speed};
+use avbus_arinc429::{Signal, Speed};
 use avbus_icd::schema::arinc429::{Arinc429, Arinc429Bus};
 use avbus_icd::{Bus, Lanes, Nanos, Refusal};
 
 use super::arinc429_analyser::LineAnalyser;
+use super::arinc429_carrier::Transmitter;
 use super::arinc429_directory::{Address, Directory};
-use super::{LINK_TYPE_ARINC429, WordFault, detail};
+use super::word_fault::WordFault;
+use super::{LINK_TYPE_ARINC429, detail};
 use crate::analysis::{Analyser, Scope};
 use crate::{
-    BusType, Description, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Side, Wire, WireFault,
+    Argument, BusType, Carrier, Description, Mismatch, Outgoing, Packet, Protocol, Reception, Role, Side,
+    Wire, WireFault,
 };
 
 const WORD_BYTES: usize = 4;
@@ -30,13 +33,29 @@ impl BusType for Arinc429 {
             pairs: pairs.collect(),
             phases: phases(bus, speed),
             queue: VecDeque::new(),
-            pacer: Pacer::default(),
             packet: Vec::new(),
         }))
     }
 
-    fn fault(&self, kind: &str, argument: Option<&str>) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
-        Some(WordFault::parse(kind, argument)?.map(|fault| Arc::new(fault) as _))
+    fn fault(
+        &self,
+        _: &Bus,
+        _: usize,
+        argument: Argument<'_>,
+    ) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
+        Some(WordFault::parse(argument)?.map(|fault| Arc::new(fault) as _))
+    }
+
+    fn carrier(&self, bus: &Bus) -> Result<Box<dyn Carrier>, Refusal> {
+        Ok(Box::new(Transmitter::new(bus, detail::<Arinc429Bus>(bus)?.speed)))
+    }
+
+    fn line_time(&self, bus: &Bus, _: usize) -> Nanos {
+        detail::<Arinc429Bus>(bus).map_or(1, |line| line.speed.slot_nanos())
+    }
+
+    fn lengths(&self) -> RangeInclusive<usize> {
+        WORD_BYTES..=WORD_BYTES
     }
 
     fn analyser(&self, bus: Option<&Bus>, scope: &Scope) -> Option<Box<dyn Analyser>> {
@@ -92,37 +111,32 @@ struct Line {
     pairs: Vec<Option<Pair>>,
     phases: Vec<Nanos>,
     queue: VecDeque<Outgoing>,
-    pacer: Pacer,
     packet: Vec<u8>,
 }
 
 impl Line {
-    /// Sends one word of a message, and returns when it starts.
-    fn send_word(&mut self, outgoing: &mut Outgoing, part: usize, due: Nanos, wire: &mut Wire<'_>) -> Nanos {
-        let bytes = part * WORD_BYTES..(part + 1) * WORD_BYTES;
-        outgoing.payloads[0][bytes.clone()].clone_into(&mut self.packet);
-        outgoing.harm(0, &mut self.packet);
-        let signal = Signal::from_bytes(&self.packet).unwrap_or_default();
-        // A gap needs a word before it, and a short one may spoil that word too.
-        if signal.flaws.gap.is_some() {
-            self.put(self.directory.stray_word().into(), due, wire);
-        }
+    /// Sends the words of a message, and returns how many there are.
+    fn send(&mut self, mut outgoing: Outgoing, mut time: Nanos, wire: &mut Wire<'_>) -> u64 {
+        let (due, lost, parts) = (time, outgoing.lanes().is_empty(), outgoing.payload(0).len() / WORD_BYTES);
+        for part in 0..parts {
+            if lost {
+                wire.skip(due);
+                continue;
+            }
+            let bytes = part * WORD_BYTES..(part + 1) * WORD_BYTES;
+            outgoing.payloads[0][bytes.clone()].clone_into(&mut self.packet);
+            time = wire.put_part(&outgoing, 0, due, part + 1 == parts, &mut self.packet);
 
-        // The bench reads back what a receiver would make of it.
-        outgoing.payloads[0][bytes].copy_from_slice(&signal.word.to_wire().to_be_bytes());
-        let address = Address { message: outgoing.message, part };
-        if signal.error(self.speed).is_some() || self.directory.find(signal.word) != Ok(address) {
-            outgoing.lanes = Lanes::NONE;
+            // The bench reads back what a receiver would make of it.
+            let signal = Signal::from_bytes(&self.packet).unwrap_or_default();
+            outgoing.payloads[0][bytes].copy_from_slice(&signal.word.to_wire().to_be_bytes());
+            let address = Address { message: outgoing.message, part };
+            if signal.error(self.speed).is_some() || self.directory.find(signal.word) != Ok(address) {
+                outgoing.lanes = Lanes::NONE;
+            }
         }
-        self.put(signal, due, wire)
-    }
-
-    fn put(&mut self, signal: Signal, due: Nanos, wire: &mut Wire<'_>) -> Nanos {
-        let time = self.pacer.take(due, &signal, self.speed);
-        self.packet.clear();
-        self.packet.extend(signal.to_bytes());
-        wire.put_as_it_is(0, time, signal.nanos(self.speed), &self.packet);
-        time
+        wire.finish(outgoing, time);
+        parts as u64
     }
 }
 
@@ -136,22 +150,20 @@ impl Protocol for Line {
     }
 
     fn next_due(&self) -> Option<Nanos> {
-        self.queue.front().map(|outgoing| outgoing.due().max(self.pacer.free_at()))
+        self.queue.front().map(Outgoing::due)
     }
 
     fn transmit(&mut self, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>) {
-        while let Some(mut time) = self.next_due().map(|due| due.max(now)).filter(|&time| time <= horizon)
-            && let Some(mut outgoing) = self.queue.pop_front()
+        while let Some(time) =
+            self.next_due().map(|due| due.max(now).max(wire.free_at())).filter(|&time| time <= horizon)
+            && let Some(outgoing) = self.queue.pop_front()
         {
-            let lost = outgoing.lanes().is_empty();
-            for part in 0..outgoing.payload(0).len() / WORD_BYTES {
-                time = match lost {
-                    true => self.pacer.take(time, &Signal::default(), self.speed),
-                    false => self.send_word(&mut outgoing, part, time, wire),
-                };
-            }
-            wire.finish(outgoing, time);
+            self.send(outgoing, time, wire);
         }
+    }
+
+    fn interject(&mut self, outgoing: Outgoing, time: Nanos, wire: &mut Wire<'_>) -> u64 {
+        self.send(outgoing, time, wire)
     }
 
     fn receive<'a>(&'a mut self, packet: Packet<'a>) -> Reception<'a> {

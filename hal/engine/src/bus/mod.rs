@@ -2,13 +2,16 @@
 
 mod afdx;
 mod afdx_analyser;
+mod afdx_carrier;
 mod afdx_directory;
+mod afdx_fault;
 mod afdx_receive;
 mod afdx_skeleton;
 mod afdx_switch;
 mod afdx_transmit;
 mod arinc429;
 mod arinc429_analyser;
+mod arinc429_carrier;
 mod arinc429_directory;
 mod skeleton;
 mod word_fault;
@@ -18,8 +21,6 @@ use std::any::Any;
 use avbus_icd::{Bus, Reason, Refusal};
 
 pub use avbus_icd::schema::{afdx::Afdx, arinc429::Arinc429};
-
-pub use self::word_fault::WordFault;
 
 /// The pcapng link type of Ethernet frames without their FCS.
 pub const LINK_TYPE_ETHERNET: u16 = 1;

@@ -4,17 +4,16 @@ use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
 
 use avbus_arinc429::{Label, Level, Signal, Speed, Word};
-use avbus_icd::{Reason, Refusal};
+use avbus_icd::Refusal;
 
-use crate::{Effect, WireFault};
+use crate::{Argument, Carrier, Flight, WireFault};
 
 const WORD_BITS: RangeInclusive<u32> = 1..=Signal::BITS as u32;
 const PARITY_BIT: u32 = 1 << 31;
 
 /// What can be wrong with an ARINC 429 word. Bits count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum WordFault {
+pub(super) enum WordFault {
     /// Its count of ones is even.
     Parity,
     /// It has this label, such as `0o203`.
@@ -40,16 +39,12 @@ pub enum WordFault {
 }
 
 impl WordFault {
-    /// Reads `--KIND TARGET=ARGUMENT`, if `kind` is one of these.
-    pub(super) fn parse(kind: &str, argument: Option<&str>) -> Option<Result<Self, Refusal>> {
-        let text = argument.unwrap_or_default().trim().to_lowercase();
-        let refuse = |takes: &str| {
-            let found = argument.map(|text| format!(", not `{text}`")).unwrap_or_default();
-            Refusal::new(Reason::OutOfRange, format!("`{kind}` takes {takes}{found}"))
-        };
+    /// There is none for a kind that is not one of these.
+    pub fn parse(argument: Argument<'_>) -> Option<Result<Self, Refusal>> {
+        let (kind, text, refuse) =
+            (argument.kind, argument.text().to_lowercase(), |takes| argument.refuse(takes));
         let number = |what: &str, range: RangeInclusive<u32>| {
-            let number = text.parse().ok().filter(|number| range.contains(number));
-            number.ok_or_else(|| refuse(&format!("{what} from {} to {}", range.start(), range.end())))
+            argument.whole(what, (*range.start()).into()..=(*range.end()).into()).map(|number| number as u32)
         };
         let small =
             |what, range, fault: fn(u8) -> Self| number(what, range).map(|number| fault(number as u8));
@@ -101,30 +96,11 @@ impl WordFault {
 }
 
 impl WireFault for WordFault {
-    fn apply(&self, packet: &mut Vec<u8>) {
-        if let Some(mut signal) = Signal::from_bytes(packet) {
+    fn apply(&self, flight: &mut Flight<'_>, _: &mut dyn Carrier) {
+        if let Some(mut signal) = Signal::from_bytes(flight.bytes) {
             self.harm(&mut signal);
-            packet.clear();
-            packet.extend(signal.to_bytes());
+            flight.bytes.clear();
+            flight.bytes.extend(signal.to_bytes());
         }
-    }
-}
-
-impl From<WordFault> for Effect {
-    fn from(fault: WordFault) -> Self {
-        let (kind, argument) = match fault {
-            WordFault::Parity => ("parity", None),
-            WordFault::Label(label) => ("label", Some(Label(label).to_string())),
-            WordFault::Sdi(sdi) => ("sdi", Some(sdi.to_string())),
-            WordFault::Bits(length) => ("bits", Some(length.to_string())),
-            WordFault::Gap(gap) => ("gap", Some(gap.to_string())),
-            WordFault::Rate(rate) => ("rate", Some(rate.to_string())),
-            WordFault::Coding(bit) => ("coding", Some(bit.to_string())),
-            WordFault::MissingPulse(bit) => ("missing-pulse", Some(bit.to_string())),
-            WordFault::SwapLegs => ("swap-legs", None),
-            WordFault::StuckHigh => ("stuck", Some("high".into())),
-            WordFault::StuckLow => ("stuck", Some("low".into())),
-        };
-        Self::Other { kind: kind.into(), argument }
     }
 }

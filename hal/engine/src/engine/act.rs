@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 
+use avbus_expr::Condition;
 use avbus_icd::{BusId, Element, LinkId, Message, MessageId, Nanos, Reason, Refusal};
 
 use super::{Engine, Owner};
-use crate::observe::{Check, Timer};
+use crate::observe::{Check, TRIGGERS, Timer};
 use crate::plan::Action;
 use crate::send::Change;
-use crate::{BenchStatus, FaultState, Faults, Lateness, LinkStatus, Plan, Refused, Reply, Side, TaskId};
+use crate::{
+    BenchStatus, FaultId, FaultState, Faults, Lateness, LinkStatus, Plan, Refused, Reply, Side, TaskId,
+};
 
 impl Engine {
     /// Adds to a plan's own checks those that depend on the bench's state.
@@ -19,10 +22,15 @@ impl Engine {
             match action {
                 Action::Start => held = false,
                 Action::BeginScenario(_) => faults.begin_scenario(),
-                Action::Inject(fault) => faults.add(&fault.spec),
-                Action::Clear(Faults::Label(label)) | Action::Faults(Faults::Label(label)) => {
-                    faults.require(label)?
+                Action::Inject(fault, when) => {
+                    when.iter()
+                        .flat_map(|(_, condition)| &condition.reads().faults)
+                        .try_for_each(|label| faults.require(label))?;
+                    faults.add(&fault.spec)
                 }
+                Action::Clear(Faults::Label(label))
+                | Action::Trigger(Faults::Label(label))
+                | Action::Faults(Faults::Label(label)) => faults.require(label)?,
                 Action::Check(_, condition) => {
                     condition.reads().faults.iter().try_for_each(|label| faults.require(label))?
                 }
@@ -81,9 +89,24 @@ impl Engine {
             Action::Faults(which) => {
                 return Reply::Faults(self.faults.report(&self.faults.select(owner, &which), at));
             }
-            Action::Inject(fault) => {
-                let id = self.faults.add(*fault, owner, (!self.held).then_some(at), self.config.seed);
+            Action::SendRaw(bus, lanes, bytes) => self.senders[bus.0].send_raw(at, lanes, &bytes),
+            Action::Inject(fault, when) => {
+                let when = when.map(|(spec, condition)| (spec, self.prepare(owner, &condition), condition));
+                let id = self.faults.add(*fault, owner, self.config.seed);
+                if let Some((spec, hits, condition)) = when {
+                    self.observer.add_check(Check::new(TRIGGERS, TaskId(id.0), spec, *condition, hits, at));
+                }
+                self.begin_faults(at);
                 return Reply::Faults(self.faults.report(&[id], at));
+            }
+            Action::Trigger(which) => {
+                let mut ids = self.faults.select(owner, &which);
+                // One that waits for a condition is started early only by its own number or name.
+                let is_named = matches!(which, Faults::Id(_) | Faults::Label(_));
+                ids.retain(|&id| self.faults.waits(id) && (is_named || self.faults.is_armed(id)));
+                ids.iter().for_each(|&id| self.faults.trigger(id));
+                self.begin_faults(at);
+                return Reply::Faults(self.faults.report(&ids, at));
             }
             Action::Clear(which) => {
                 let mut cleared = self.faults.report(&self.faults.select(owner, &which), at);
@@ -95,15 +118,7 @@ impl Engine {
                 return Reply::Faults(self.faults.report(&ids, at));
             }
             Action::Check(spec, condition) => {
-                let reads = condition.reads();
-                for message in reads.inputs.iter().filter(|input| input.commanded).map(|input| input.param.0)
-                {
-                    self.senders[message.0.0].report_commanded(message.1);
-                }
-                let newest = |label: &String| self.faults.select(owner, &Faults::Label(label.clone())).pop();
-                let hits =
-                    reads.faults.iter().filter_map(newest).map(|id| (id, self.faults.hits(id))).collect();
-                let task = self.new_task();
+                let (hits, task) = (self.prepare(owner, &condition), self.new_task());
                 self.observer.add_check(Check::new(owner, task, spec, *condition, hits, at));
                 return Reply::Task(task);
             }
@@ -138,12 +153,22 @@ impl Engine {
             Action::Start if self.held => {
                 self.held = false;
                 self.senders.iter_mut().for_each(|sender| sender.start(&self.config, at));
-                self.faults.arm_all(at);
+                self.begin_faults(at);
                 self.observer.begin(at);
             }
             Action::Start => {}
         }
         Reply::Done(at)
+    }
+
+    /// Makes sure that what a condition reads is reported, and returns the hits so far of the faults that it names.
+    fn prepare(&mut self, owner: Owner, condition: &Condition) -> Vec<(FaultId, u64)> {
+        let reads = condition.reads();
+        for message in reads.inputs.iter().filter(|input| input.commanded).map(|input| input.param.0) {
+            self.senders[message.0.0].report_commanded(message.1);
+        }
+        let newest = |label: &String| self.faults.select(owner, &Faults::Label(label.clone())).pop();
+        reads.faults.iter().filter_map(newest).map(|id| (id, self.faults.hits(id))).collect()
     }
 
     fn restart(&mut self, link: LinkId, at: Nanos) {

@@ -39,6 +39,8 @@ pub struct Departure {
 pub(crate) struct Journal {
     events: Vec<(Nanos, Option<Owner>, Event)>,
     hits: Vec<(Nanos, FaultId, u64)>,
+    /// The faults whose conditions have come true.
+    pub triggered: Vec<FaultId>,
 }
 
 impl Journal {
@@ -46,8 +48,8 @@ impl Journal {
         self.events.push((time, None, event));
     }
 
-    pub fn hit(&mut self, time: Nanos, fault: FaultId, message: MessageId, total: u64) {
-        self.note(time, Event::FaultHit { fault, message });
+    pub fn hit(&mut self, time: Nanos, fault: FaultId, message: Option<MessageId>, total: u64) {
+        self.events.extend(message.map(|message| (time, None, Event::FaultHit { fault, message })));
         self.hits.push((time, fault, total));
     }
 
@@ -90,7 +92,7 @@ impl Engine {
                 return Err(Refusal::new(Reason::Conflict, text).hint("name an interface for each network"));
             }
             let role = if config.is_off(id) { crate::Role::Monitor } else { config.role };
-            senders.push(Sender::new(&config, id, setup.bus_type.protocol(bus, role)?));
+            senders.push(Sender::new(&config, id, setup.bus_type.protocol(bus, role)?)?);
         }
         Ok(Self {
             counters: senders.iter().map(|_| Counters::default()).collect(),
@@ -189,6 +191,10 @@ impl Engine {
             }
         }
         self.observer.advance(delivered, &self.faults, &mut self.journal);
+        if !self.journal.triggered.is_empty() {
+            self.journal.triggered.drain(..).for_each(|fault| self.faults.trigger(fault));
+            self.begin_faults(now + self.lead);
+        }
         self.inboxes.advance(delivered, &mut self.journal);
         self.auditor.advance(delivered, &self.config, &mut self.journal);
     }
@@ -261,6 +267,15 @@ impl Engine {
     /// Takes what has happened, each event with its time and the client that waits for it.
     pub fn events(&mut self) -> impl Iterator<Item = (Nanos, Option<Owner>, Event)> {
         self.journal.events.drain(..)
+    }
+
+    /// Starts the faults that wait for nothing more.
+    fn begin_faults(&mut self, at: Nanos) {
+        if !self.held {
+            self.faults.begin(at, |fault, start, aim| {
+                self.senders[aim.message.0.0].add_extra(fault, start, aim.message.1, &aim.harm)
+            });
+        }
     }
 
     fn due(&self, bus: BusId) -> Option<Nanos> {

@@ -15,12 +15,16 @@ use std::sync::Arc;
 
 use avbus_icd::{BusId, MessageId, Nanos};
 
+use self::check::Finding;
 pub use self::store::Store;
 use self::view::Facts;
 pub(crate) use self::{check::Check, timer::Timer, trouble::Mishap};
 use crate::engine::Journal;
 use crate::fault::FaultTable;
 use crate::{Config, FaultId, Outgoing, Owner, TaskId};
+
+/// The owner of the checks that faults wait for. Each one's task is its fault's number.
+pub(crate) const TRIGGERS: Owner = Owner(u64::MAX);
 
 /// One of the two streams of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -170,6 +174,7 @@ impl Observer {
 
     /// Goes through each instant up to `until`: first its arrivals, then its time-outs and checks.
     pub fn advance(&mut self, until: Nanos, faults: &FaultTable, journal: &mut Journal) {
+        self.checks.retain(|check| check.owner != TRIGGERS || faults.waits(FaultId(check.task.0)));
         while let Some(next) = [self.next_happening(), self.next_wake()]
             .into_iter()
             .flatten()
@@ -210,13 +215,15 @@ impl Observer {
     fn run_tasks(&mut self, faults: &FaultTable, journal: &mut Journal) {
         let (now, facts) = (self.clock, &self.facts);
         for check in self.checks.iter_mut().filter(|check| check.wake() <= now) {
-            if let Some(finding) = check.evaluate(now, facts) {
-                journal.finish(
-                    now,
-                    check.owner,
-                    check.task,
-                    Some(explain::outcome(check, finding, now, facts, faults)),
-                );
+            match check.evaluate(now, facts) {
+                Some(finding) if check.owner == TRIGGERS => {
+                    journal.triggered.extend((finding != Finding::NeverTrue).then_some(FaultId(check.task.0)))
+                }
+                Some(finding) => {
+                    let outcome = explain::outcome(check, finding, now, facts, faults);
+                    journal.finish(now, check.owner, check.task, Some(outcome));
+                }
+                None => {}
             }
         }
         self.checks.retain(|check| !check.is_decided());

@@ -2,33 +2,43 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use avbus_icd::{Element, Kind, Lanes, MessageId, Reason, Refusal, Value, time};
+use avbus_icd::{BusId, Element, Kind, Lanes, MessageId, Reason, Refusal, Value, time};
 
+use super::harm::{ON_ANYTHING, ON_PARAMS, edit};
 use crate::fault::{Aim, Harm, PlannedFault};
-use crate::{Config, Effect, FaultSpec, Side, Target};
+use crate::{Argument, Config, FaultSpec, Side, Target};
 
-const ABOVE_PARAMS: &[Kind] = &[Kind::Sut, Kind::Bus, Kind::Link, Kind::Message];
+const LEVELS: &[Kind] = &[Kind::Sut, Kind::Bus, Kind::Link, Kind::Message, Kind::Param];
+
+/// What a fault does to one message, and on which lanes it can.
+type Harmed = (MessageId, (Harm, Lanes));
 
 impl Config {
     pub(super) fn plan_fault(&self, spec: &FaultSpec) -> Result<PlannedFault, Refusal> {
         check_trigger(spec)?;
-        let kinds = if matches!(spec.effect, Effect::Force(_)) { &[Kind::Param] } else { ABOVE_PARAMS };
-        let elements = self.elements(&spec.target, kinds, Some(Side::Tx), true)?;
+        let (kind, value) = (spec.effect.kind(), spec.effect.argument());
+        let (above_params, params) = LEVELS.split_at(LEVELS.len() - 1);
+        let levels = if ON_PARAMS.contains(&kind) {
+            params
+        } else if ON_ANYTHING.contains(&kind) {
+            LEVELS
+        } else {
+            above_params
+        };
+        let elements = self.elements(&spec.target, levels, Some(Side::Tx), true)?;
         let target = match (&spec.target, &elements[..]) {
             (Target::Path(glob), [_, _, ..]) => glob.clone(),
             _ => self.icd.path(elements[0]),
         };
 
-        let harms = match &spec.effect {
-            Effect::Force(value) => self.forces(&elements, value)?,
-            _ => self.message_harms(spec, &elements)?,
-        };
+        let argument = Argument { kind, value: value.as_deref() };
+        let harms = self.harms(spec, argument, &elements)?;
         if harms.is_empty() {
-            let message = format!("no bus of {target} has the fault `{}`", spec.effect.kind());
-            return Err(Refusal::new(Reason::Unsupported, message));
+            return Err(unsuited(kind, &target));
         }
-        let aim = |(message, harm)| {
-            Some(Aim { message, lanes: self.lanes(message, spec.network.as_deref())?, harm })
+        let aim = |(message, (harm, lanes)): Harmed| {
+            let lanes = self.lanes(message.0, spec.network.as_deref())?.and(lanes);
+            (!lanes.and(self.icd[message].lanes).is_empty()).then(|| Aim::new(message, lanes, harm))
         };
         let aims: Vec<_> = harms.into_iter().filter_map(aim).collect();
         if aims.is_empty() {
@@ -39,7 +49,7 @@ impl Config {
             )
             .hint("only AFDX has networks, A and B; both the VL and the port must use the one named"));
         }
-        aims.iter().try_for_each(|aim| self.check_driver(aim.message, spec.effect.kind()))?;
+        aims.iter().try_for_each(|aim| self.check_driver(aim, kind))?;
 
         let mut what = format!("{} {target}", spec.effect.kind());
         what.extend(spec.effect.argument().map(|argument| format!("={argument}")));
@@ -48,50 +58,81 @@ impl Config {
         Ok(PlannedFault { spec: spec.clone(), what, affects, aims })
     }
 
-    fn forces(&self, params: &[Element], value: &Value) -> Result<Vec<(MessageId, Harm)>, Refusal> {
-        let mut forced = BTreeMap::<_, Vec<_>>::new();
-        for id in params.iter().filter_map(|element| element.as_param()) {
-            forced.entry(id.0).or_default().push((id.1, self.icd[id].encode(value)?));
-        }
-        Ok(forced.into_iter().map(|(message, params)| (message, Harm::Force(params))).collect())
-    }
-
-    fn message_harms(
+    /// In the order of their messages.
+    fn harms(
         &self,
         spec: &FaultSpec,
+        argument: Argument<'_>,
         elements: &[Element],
-    ) -> Result<Vec<(MessageId, Harm)>, Refusal> {
-        let messages = elements.iter().flat_map(|&element| self.icd.messages(element));
+    ) -> Result<Vec<Harmed>, Refusal> {
+        let above_params = elements.iter().filter(|element| element.as_param().is_none());
+        let messages = above_params.flat_map(|&element| self.icd.messages(element));
         let sent: BTreeSet<_> = messages.filter(|&message| self.side(message) == Side::Tx).collect();
-        let harm = |message: MessageId| match &spec.effect {
-            Effect::Other { kind, argument } => {
-                Some(self.buses[message.0.0].bus_type.fault(kind, argument.as_deref())?.map(Harm::Wire))
-            }
-            // The other network goes on, and so must the numbering.
-            Effect::Stop if spec.network.is_none() => Some(Ok(Harm::Stop)),
-            _ => Some(Ok(Harm::Drop)),
-        };
-        sent.into_iter().filter_map(|message| Some(harm(message)?.map(|harm| (message, harm)))).collect()
+
+        let mut edits = BTreeMap::<_, Vec<_>>::new();
+        for id in elements.iter().filter_map(|element| element.as_param()).filter(|id| !sent.contains(&id.0))
+        {
+            edits.entry(id.0).or_default().push((id.1, edit(&spec.effect, argument, &self.icd[id])?));
+        }
+        let mut harms =
+            Vec::from_iter(edits.into_iter().map(|(id, edits)| (id, (Harm::Edit(edits), Lanes::ALL))));
+        for id in sent {
+            harms.extend(match self.harm(id, argument)? {
+                // The other network goes on, and so must the numbering.
+                Some((Harm::Stop, lanes)) if spec.network.is_some() => Some((id, (Harm::Drop, lanes))),
+                harm => harm.map(|harm| (id, harm)),
+            });
+        }
+        harms.sort_by_key(|&(id, _)| id);
+        Ok(harms)
     }
 
-    /// The lanes that a fault acts on, unless `network` does not carry the message.
-    fn lanes(&self, message: MessageId, network: Option<&str>) -> Option<Lanes> {
+    /// The lanes that `network` means, unless it is not connected.
+    pub(super) fn lanes(&self, bus: BusId, network: Option<&str>) -> Option<Lanes> {
         let Some(network) = network else { return Some(Lanes::ALL) };
-        let names = self.icd[message.0].lanes;
+        let names = self.icd[bus].lanes;
         let lane = names.iter().position(|name| !name.is_empty() && name.eq_ignore_ascii_case(network))?;
-        let connected = self.is_off(message.0) || self.buses[message.0.0].traits.lanes.contains(lane);
-        (connected && self.icd[message].lanes.contains(lane)).then_some(Lanes::only(lane))
+        (self.is_off(bus) || self.buses[bus.0].traits.lanes.contains(lane)).then_some(Lanes::only(lane))
     }
 
-    fn check_driver(&self, message: MessageId, kind: &str) -> Result<(), Refusal> {
-        let bus = &self.buses[message.0.0];
+    fn check_driver(&self, aim: &Aim, kind: &str) -> Result<(), Refusal> {
+        let (id, bus) = (aim.message.0, &self.buses[aim.message.0.0]);
+        let refuse = |reason: &str| {
+            Err(Refusal::new(Reason::Unsupported, format!("{} cannot do `{kind}`: {reason}", bus.port)))
+        };
+        let wire = if let Harm::Wire(fault) = &*aim.harm { Some(fault) } else { None };
+        let needs_both = kind == "diverge" || wire.is_some_and(|fault| fault.needs_both_lanes());
         match bus.traits.refuses.iter().find(|(refused, _)| *refused == kind) {
-            Some((_, reason)) => {
-                Err(Refusal::new(Reason::Unsupported, format!("{} cannot do `{kind}`: {reason}", bus.port)))
+            Some((_, reason)) => refuse(reason),
+            None if needs_both && !self.is_off(id) && bus.traits.lanes != Lanes::ALL => {
+                refuse("it has only one network")
             }
-            None => Ok(()),
+            None => {
+                wire.and_then(|fault| fault.length()).map_or(Ok(()), |length| self.check_length(id, length))
+            }
         }
     }
+
+    pub(super) fn check_length(&self, bus: BusId, length: usize) -> Result<(), Refusal> {
+        let bus = &self.buses[bus.0];
+        match &bus.traits.lengths {
+            Some((lengths, why)) if !lengths.contains(&length) => {
+                Err(Refusal::new(Reason::Unsupported, format!("{} cannot send that length: {why}", bus.port)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn unsuited(kind: &str, target: &str) -> Refusal {
+    let lack = match kind {
+        "period" => "has a period",
+        "status" => "can say that status",
+        "fragment" => "has enough fragments",
+        "diverge" | "skew" => "travels on two networks",
+        _ => return Refusal::new(Reason::Unsupported, format!("no bus of {target} has the fault `{kind}`")),
+    };
+    Refusal::new(Reason::Unsupported, format!("`{kind}` cannot act on {target}: no message there {lack}"))
 }
 
 fn check_trigger(spec: &FaultSpec) -> Result<(), Refusal> {
@@ -100,6 +141,12 @@ fn check_trigger(spec: &FaultSpec) -> Result<(), Refusal> {
         "a fault's `--for`, `--count` and `--every` cannot be zero"
     } else if spec.probability.is_some_and(|chance| !(chance > 0.0 && chance <= 1.0)) {
         "a probability is above 0, and 1 at most"
+    } else if spec.armed && spec.when.is_some() {
+        "a fault waits either for `--when` or, with `--arm`, for `trigger`"
+    } else if spec.effect.kind() == "period" && (spec.every.is_some() || spec.probability.is_some()) {
+        "a period holds for every message, so it has no `--every` or `--probability`"
+    } else if ["period", "bag"].contains(&spec.effect.kind()) && spec.network.is_some() {
+        "both networks share one schedule, so this fault has no `--network`"
     } else if spec.name.as_ref().is_some_and(|name| name.is_empty() || Value::parse_number(name).is_some()) {
         "a fault's name cannot be empty or a number, which would be taken for an id"
     } else {

@@ -1,13 +1,16 @@
 //! From commands to actions: every name resolved and every value checked, before anything happens.
 
 mod fault;
+mod harm;
 mod target;
 
 use std::net::SocketAddrV4;
 use std::sync::Arc;
 
 use avbus_expr::Condition;
-use avbus_icd::{Element, Kind, LinkId, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time};
+use avbus_icd::{
+    BusId, Element, Kind, Lanes, LinkId, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time,
+};
 
 use crate::fault::PlannedFault;
 use crate::send::Change;
@@ -25,7 +28,10 @@ pub(crate) enum Action {
     Receive(MessageId),
     Await(MessageId, Nanos),
     Restart(Vec<LinkId>),
-    Inject(Box<PlannedFault>),
+    SendRaw(BusId, Lanes, Vec<u8>),
+    /// With the condition that it waits for.
+    Inject(Box<PlannedFault>, Option<(CheckSpec, Box<Condition>)>),
+    Trigger(Faults),
     Clear(Faults),
     Faults(Faults),
     Check(CheckSpec, Box<Condition>),
@@ -90,7 +96,15 @@ impl Config {
             Command::Receive(target) => Action::Receive(self.queue(target)?),
             Command::Await { target, limit } => Action::Await(self.queue(target)?, time::checked(*limit)?),
             Command::Restart(target) => Action::Restart(self.links(target)?),
-            Command::Inject(spec) => Action::Inject(self.plan_fault(spec)?.into()),
+            Command::SendRaw { target, hex, network } => self.plan_raw(target, hex, network.as_deref())?,
+            Command::Inject(spec) => {
+                let window = Window::Within { limit: time::LONGEST, not_before: 0 };
+                let check = spec.when.clone().map(|condition| CheckSpec { condition, window });
+                let when =
+                    check.map(|check| self.plan_check(&check).map(|condition| (check, condition.into())));
+                Action::Inject(self.plan_fault(spec)?.into(), when.transpose()?)
+            }
+            Command::Trigger(faults) => Action::Trigger(faults.clone()),
             Command::Clear(faults) => Action::Clear(faults.clone()),
             Command::Faults(faults) => Action::Faults(faults.clone()),
             Command::Check(spec) if is_audit(spec) => Action::Audit(plan_audit(spec)?),
@@ -114,6 +128,12 @@ impl Config {
             element,
             path: self.icd.paths(element, path).into_iter().next().unwrap_or_default(),
             value_type: param.map(|param| param.value_type()),
+            bus_type: self
+                .icd
+                .messages(element)
+                .first()
+                .filter(|_| kind != Kind::Sut)
+                .map(|id| self.icd[id.0].type_name.to_string()),
             has_names: param.is_some_and(|param| !param.values.is_empty()),
         })
     }
@@ -184,10 +204,7 @@ impl Config {
                 Refusal::new(Reason::Unsupported, format!("{} has a fixed destination", message.name));
             return Err(refusal.hint("only a `sap` port sends to any"));
         }
-        let payload =
-            hex.map(|hex| hex::decode(hex.trim_start_matches("0x").replace([' ', ':'], ""))).transpose();
-        let payload = payload
-            .map_err(|error| Refusal::new(Reason::Syntax, format!("the payload is not hex: {error}")))?;
+        let payload = hex.map(bytes).transpose()?;
         let least = if message.variable { 1 } else { message.size };
         if let Some(size) =
             payload.as_ref().map(Vec::len).filter(|size| !(least..=message.size).contains(size))
@@ -204,6 +221,27 @@ impl Config {
         ))
     }
 
+    fn plan_raw(&self, target: &Target, hex: &str, network: Option<&str>) -> Result<Action, Refusal> {
+        let bus = self.icd.messages(self.elements(target, &[Kind::Bus], Some(Side::Tx), false)?[0])[0].0;
+        let (setup, bytes) = (&self.buses[bus.0], bytes(hex)?);
+        let lengths = setup.bus_type.lengths();
+        if !lengths.contains(&bytes.len()) {
+            let (least, most) = lengths.into_inner();
+            let sizes = if least == most { least.to_string() } else { format!("{least} to {most}") };
+            let message =
+                format!("{} carries {sizes} bytes at a time, not {}", self.icd[bus].name, bytes.len());
+            return Err(Refusal::new(Reason::OutOfRange, message));
+        }
+        self.check_length(bus, bytes.len())?;
+        let lanes = self.lanes(bus, network).ok_or_else(|| {
+            Refusal::new(
+                Reason::Unsupported,
+                format!("{} has no network {}", setup.port, network.unwrap_or_default()),
+            )
+        })?;
+        Ok(Action::SendRaw(bus, lanes.and(setup.traits.lanes), bytes))
+    }
+
     fn plan_check(&self, spec: &CheckSpec) -> Result<Condition, Refusal> {
         match spec.window {
             Window::Within { limit, not_before } if not_before > limit => {
@@ -218,6 +256,11 @@ impl Config {
         }
         Ok(condition)
     }
+}
+
+fn bytes(hex: &str) -> Result<Vec<u8>, Refusal> {
+    hex::decode(hex.trim_start_matches("0x").replace([' ', ':'], ""))
+        .map_err(|error| Refusal::new(Reason::Syntax, format!("the payload is not hex: {error}")))
 }
 
 fn is_audit(spec: &CheckSpec) -> bool {

@@ -1,18 +1,21 @@
 //! The sending side of one bus: when each message is due, and the changes that wait for their time.
 
+mod extra;
 mod output;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
-use avbus_icd::{BusId, Lanes, MessageId, Nanos, Raw, Status, time};
+use avbus_icd::{BusId, Lanes, MessageId, Nanos, Raw, Refusal, Status, time};
 
+use self::extra::Babbler;
 use self::output::Output;
 use crate::engine::Journal;
-use crate::fault::FaultTable;
+use crate::fault::{FaultTable, Harm, Hit};
 use crate::observe::Observer;
-use crate::{Config, Outgoing, Peer, Protocol, Random, Side, Traffic, Waveform, Wire};
+use crate::stage::{Stage, Ticket};
+use crate::{Config, FaultId, Outgoing, Peer, Protocol, Random, Side, Traffic, Waveform, Wire};
 
 /// One copy of a periodic message may wait for its turn while the next is due. A third would only pile up.
 const MAX_PERIODIC_WAITING: usize = 2;
@@ -37,6 +40,16 @@ pub(crate) enum Change {
     Reset,
 }
 
+/// Why a message is sent.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Schedule,
+    /// With any payload and destination of its own.
+    Command(Option<&'a [u8]>, Option<Peer>),
+    /// On these lanes.
+    Fault(Lanes),
+}
+
 /// The parts of the engine that all buses share.
 pub(crate) struct Shared<'a> {
     pub config: &'a Config,
@@ -50,6 +63,12 @@ pub(crate) struct Sender {
     pub protocol: Box<dyn Protocol>,
     pub lead: Nanos,
     port_keeps_time: bool,
+    /// Whether the port takes packets as fast as they come, whatever the speed of the bus.
+    port_is_unpaced: bool,
+    stage: Stage,
+    /// When each fault that makes messages next makes which.
+    extras: BTreeSet<(Nanos, FaultId, usize)>,
+    babblers: Vec<Babbler>,
     /// How late this bus can be served before a receiver may find one of its messages stale.
     pub patience: Nanos,
     /// Periodic messages that were left out.
@@ -66,7 +85,8 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
-    pub fn new(config: &Config, bus: BusId, protocol: Box<dyn Protocol>) -> Self {
+    pub fn new(config: &Config, bus: BusId, protocol: Box<dyn Protocol>) -> Result<Self, Refusal> {
+        let traits = &config.buses[bus.0].traits;
         let messages = &config.icd[bus].messages;
         let sends = |index: usize| !config.is_off(bus) && config.side(MessageId(bus, index)) == Side::Tx;
         let patience =
@@ -74,11 +94,15 @@ impl Sender {
                 let period = message.period?;
                 Some(message.timeout?.saturating_sub(period).max(period))
             });
-        Self {
+        Ok(Self {
             bus,
             protocol,
-            lead: config.buses[bus.0].traits.lead,
-            port_keeps_time: config.buses[bus.0].traits.keeps_time,
+            lead: traits.lead,
+            port_keeps_time: traits.keeps_time,
+            port_is_unpaced: traits.real && !traits.keeps_time,
+            stage: Stage::new(config, bus)?,
+            extras: BTreeSet::new(),
+            babblers: Vec::new(),
             patience: patience.min().unwrap_or(Nanos::MAX),
             missed: 0,
             put_off_at: None,
@@ -92,7 +116,7 @@ impl Sender {
             due: None,
             finished: Vec::new(),
             spare: Vec::new(),
-        }
+        })
     }
 
     /// Begins the schedule. Changes made while the bench was held apply to the first messages.
@@ -112,6 +136,12 @@ impl Sender {
             self.changes.push_back((at, message, change));
             self.update_due();
         }
+    }
+
+    /// Sends a packet as it is, past the protocol and the faults.
+    pub fn send_raw(&mut self, at: Nanos, lanes: Lanes, bytes: &[u8]) {
+        lanes.iter().for_each(|lane| self.stage.keep(Ticket::new(at, lane, None), bytes, None));
+        self.update_due();
     }
 
     pub fn reset(&mut self, at: Nanos) {
@@ -136,7 +166,10 @@ impl Sender {
     pub fn update_due(&mut self) {
         let release = self.schedule.peek().map_or(Nanos::MAX, |&Reverse((due, _))| due);
         let change = self.changes.front().map_or(Nanos::MAX, |&(time, ..)| time);
-        let due = release.min(change).min(self.protocol.next_due().unwrap_or(Nanos::MAX));
+        let framed = self.protocol.next_due().map(|due| due.max(self.stage.free_at()));
+        let others =
+            [framed, self.stage.next_due(), self.extras.first().map(|extra| extra.0), self.next_babble()];
+        let due = others.into_iter().flatten().fold(release.min(change), Nanos::min);
         self.due = (due < Nanos::MAX).then(|| match due.saturating_sub(self.lead) {
             due if self.port_keeps_time => due.next_multiple_of(time::MILLISECOND),
             due => due,
@@ -148,11 +181,14 @@ impl Sender {
         loop {
             let release = self.schedule.peek().map(|entry| entry.0).filter(|&(due, _)| due <= horizon);
             // At one instant, changes come before sends.
-            let before = release.map_or(horizon, |(due, _)| due);
+            let extra = self.extras.first().map(|extra| extra.0).filter(|&due| due <= horizon);
+            let before = release.map_or(horizon, |(due, _)| due).min(extra.unwrap_or(horizon));
             if let Some((at, message, change)) = self.changes.pop_front_if(|(at, ..)| *at <= before) {
                 self.apply(at, message, change, shared);
-            } else if let Some((due, message)) = release {
+            } else if let Some((due, message)) = release.filter(|&(due, _)| due <= before) {
                 self.release(now, due, message, shared);
+            } else if extra.is_some() {
+                self.release_extra(now, shared);
             } else {
                 break;
             }
@@ -161,8 +197,10 @@ impl Sender {
         self.protocol.transmit(
             now,
             horizon,
-            &mut Wire { bus: self.bus, traffic, finished: &mut self.finished },
+            &mut Wire { stage: &mut self.stage, traffic, finished: &mut self.finished },
         );
+        self.babble(now, horizon, shared, traffic);
+        self.stage.release(now, horizon, traffic);
         for (time, outgoing) in self.finished.drain(..) {
             if let Some(output) = &mut self.outputs[outgoing.message] {
                 *if outgoing.periodic { &mut output.periodic_waiting } else { &mut output.sends_waiting } -=
@@ -193,7 +231,7 @@ impl Sender {
             Change::Restart => message.link.into_iter().for_each(|link| self.protocol.restart(link)),
             Change::Send(payload, to) => {
                 output.sends_waiting -= 1;
-                self.send(at, index, Some((payload.as_deref(), to)), shared);
+                self.send(at, index, Origin::Command(payload.as_deref(), to), shared);
             }
         }
     }
@@ -210,35 +248,60 @@ impl Sender {
         let recovering = self.put_off_at.is_some_and(|time| due <= time + 2 * period);
         let room = if recovering { 1 } else { MAX_PERIODIC_WAITING };
         let piled_up = self.outputs[index].as_ref().is_some_and(|output| output.periodic_waiting >= room);
+        if overdue == 0 && self.hand_over(due, index, shared) {
+            return;
+        }
         if overdue > 0 || piled_up {
             self.missed += overdue.max(1);
         } else {
-            self.send(due, index, None, shared);
+            self.send(due, index, Origin::Schedule, shared);
         }
     }
 
-    /// A message is periodic unless it was `asked` for, with any payload and destination of its own.
-    fn send(
+    fn send(&mut self, due: Nanos, index: usize, origin: Origin<'_>, shared: &mut Shared<'_>) {
+        let Some(mut outgoing) = self.compose(due, index, origin, shared) else { return };
+        let spacing = |hit: &Hit| {
+            if let Harm::Spacing(spacing, least) = *hit.harm { Some((spacing, least)) } else { None }
+        };
+        let spacing = outgoing.hits.iter().rev().find_map(spacing);
+        outgoing.spacing = spacing.map(|(spacing, _)| spacing);
+        // A period is too long to break a shaping by itself, so a copy follows. After that the link is on its grid again.
+        let copy = spacing
+            .filter(|(spacing, least)| outgoing.periodic && spacing < least)
+            .map(|(spacing, least)| Outgoing { spacing: Some(least - spacing), ..outgoing.clone() });
+        self.protocol.enqueue(outgoing);
+        if let Some((copy, output)) = copy.zip(self.outputs[index].as_mut()) {
+            output.periodic_waiting += 1;
+            self.protocol.enqueue(copy);
+        }
+    }
+
+    /// There is none if a fault stops it.
+    fn compose(
         &mut self,
         due: Nanos,
         index: usize,
-        asked: Option<(Option<&[u8]>, Option<Peer>)>,
+        origin: Origin<'_>,
         shared: &mut Shared<'_>,
-    ) {
-        let (periodic, (given, to)) = (asked.is_none(), asked.unwrap_or_default());
-        let id = MessageId(self.bus, index);
-        let Some(output) = &mut self.outputs[index] else { return };
+    ) -> Option<Outgoing> {
+        let (id, output) = (MessageId(self.bus, index), self.outputs[index].as_mut()?);
+        let (periodic, given, to, lanes) = match origin {
+            Origin::Schedule => (true, None, None, Lanes::ALL),
+            Origin::Command(given, to) => (false, given, to, Lanes::ALL),
+            Origin::Fault(lanes) => (true, None, None, lanes),
+        };
         let mut outgoing = self.spare.pop().unwrap_or_default();
         (outgoing.message, outgoing.due, outgoing.periodic, outgoing.to) = (index, due, periodic, to);
-        outgoing.lanes = shared.config.icd[id].lanes.and(shared.config.buses[self.bus.0].traits.lanes);
+        outgoing.lanes =
+            lanes.and(shared.config.icd[id].lanes).and(shared.config.buses[self.bus.0].traits.lanes);
 
         if output.compose(id, given, &mut outgoing, shared) {
             *if periodic { &mut output.periodic_waiting } else { &mut output.sends_waiting } += 1;
-            self.protocol.enqueue(outgoing);
-        } else {
-            outgoing.lanes = Lanes::NONE;
-            shared.observer.sent(self.bus, due, &outgoing);
-            self.spare.push(outgoing);
+            return Some(outgoing);
         }
+        outgoing.lanes = Lanes::NONE;
+        shared.observer.sent(self.bus, due, &outgoing);
+        self.spare.push(outgoing);
+        None
     }
 }

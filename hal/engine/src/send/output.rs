@@ -5,8 +5,8 @@ use std::sync::Arc;
 use avbus_icd::{Auto, Lanes, Message, MessageId, Nanos, Raw, Status};
 
 use super::Shared;
-use crate::fault::{Aim, Harm};
-use crate::{Noise, Outgoing, Random, Waveform};
+use crate::fault::{Offer, change_payload, seal};
+use crate::{FaultId, Noise, Outgoing, Random, Waveform};
 
 struct Running {
     param: usize,
@@ -23,8 +23,10 @@ pub(super) struct Output {
     /// The places of the parameters that have an `auto`.
     automatic: Vec<usize>,
     composed: u64,
-    /// Which parameters were forced on which lanes in the message being composed.
-    forced: Vec<(usize, Lanes)>,
+    /// The last payload that was not stopped, before other faults.
+    previous: Vec<u8>,
+    /// The fault that has taken over its period.
+    pub pacemaker: Option<FaultId>,
     pub reports_commanded: bool,
     pub periodic_waiting: usize,
     pub sends_waiting: usize,
@@ -38,7 +40,8 @@ impl Output {
             waveforms: Vec::new(),
             automatic: (0..message.params.len()).filter(|&at| message.params[at].auto.is_some()).collect(),
             composed: 0,
-            forced: Vec::new(),
+            previous: Vec::new(),
+            pacemaker: None,
             reports_commanded: false,
             periodic_waiting: 0,
             sends_waiting: 0,
@@ -83,50 +86,39 @@ impl Output {
         outgoing: &mut Outgoing,
         shared: &mut Shared<'_>,
     ) -> bool {
-        let Shared { config, faults, journal, .. } = shared;
-        let (message, event) = (&config.icd[id], (id, outgoing.due));
-        let [payload, ..] = &mut outgoing.payloads;
+        let (message, due) = (&shared.config.icd[id], outgoing.due);
+        let [payload, others @ ..] = &mut outgoing.payloads;
         payload.clear();
         match given {
             Some(given) => payload.extend_from_slice(given),
-            None => self.encode(message, outgoing.due, payload),
+            None => self.encode(message, due, payload),
         }
-        self.forced.clear();
-        outgoing.lanes_differ = false;
-        outgoing.wire_faults.clear();
         outgoing.commanded.clear();
         if self.reports_commanded {
-            outgoing.commanded.extend_from_slice(&outgoing.payloads[0]);
-            self.seal(message, 0, &mut outgoing.commanded);
+            outgoing.commanded.extend_from_slice(payload);
         }
 
-        // Each stage sees only what the ones before let through, so that a hit is always one that mattered.
-        let mut stopped = false;
-        faults.strike(event, journal, |aim| matches!(aim.harm, Harm::Stop), |_| stopped = true);
-        if stopped {
+        let previous = if self.previous.is_empty() { &*payload } else { &self.previous };
+        let offer =
+            Offer { message: id, icd: message, due, lanes: outgoing.lanes, size: payload.len(), previous };
+        outgoing.hits.clear();
+        outgoing.lanes_differ = false;
+        let Some(lanes) = shared.faults.strike(&offer, shared.journal, &mut outgoing.hits) else {
             return false;
-        }
-        let reaches = |aim: &Aim, lanes: Lanes| !aim.lanes.and(lanes).is_empty();
-        let lanes = outgoing.lanes;
-        let drops = |aim: &Aim| matches!(aim.harm, Harm::Drop) && reaches(aim, lanes);
-        faults.strike(event, journal, drops, |aim| outgoing.lanes = outgoing.lanes.without(aim.lanes));
-
-        let (lanes, size) = (outgoing.lanes, outgoing.payloads[0].len());
-        let changes = |aim: &Aim| match &aim.harm {
-            Harm::Force(params) => {
-                reaches(aim, lanes)
-                    && params.iter().any(|(at, _)| message.params[*at].layout.field.bytes().end <= size)
-            }
-            Harm::Wire(_) => reaches(aim, lanes),
-            Harm::Stop | Harm::Drop => false,
         };
-        faults.strike(event, journal, changes, |aim| self.change(message, aim, outgoing));
-
-        if given.is_none() || !self.forced.is_empty() {
-            let in_use = if outgoing.lanes_differ { Lanes::MAX } else { 1 };
-            (0..in_use).for_each(|lane| self.seal(message, lane, &mut outgoing.payloads[lane]));
-        }
+        outgoing.lanes = lanes;
+        self.previous.clone_from(payload);
         self.composed += u64::from(given.is_none());
+
+        let changes = || outgoing.hits.iter().filter(|hit| hit.changes_payload());
+        outgoing.lanes_differ = changes().any(|hit| hit.lanes != Lanes::ALL);
+        if changes().next().is_some() {
+            for (lane, other) in (1..).zip(others).filter(|_| outgoing.lanes_differ) {
+                other.clone_from(payload);
+                change_payload(message, &outgoing.hits, lane, other);
+            }
+            change_payload(message, &outgoing.hits, 0, payload);
+        }
         true
     }
 
@@ -147,39 +139,6 @@ impl Output {
         }
         payload.extend_from_slice(values);
         self.statuses.iter().for_each(|&(at, status)| message.params[at].layout.degrade(payload, status));
-    }
-
-    fn change(&mut self, message: &Message, aim: &Aim, outgoing: &mut Outgoing) {
-        match &aim.harm {
-            Harm::Wire(fault) => outgoing.wire_faults.push((aim.lanes, fault.clone())),
-            Harm::Force(params) => {
-                if aim.lanes != Lanes::ALL && !outgoing.lanes_differ {
-                    let [first, others @ ..] = &mut outgoing.payloads;
-                    others.iter_mut().for_each(|other| other.clone_from(first));
-                    outgoing.lanes_differ = true;
-                }
-                for (at, raw) in params {
-                    for lane in aim.lanes.iter().filter(|&lane| lane == 0 || outgoing.lanes_differ) {
-                        message.params[*at].layout.write(&mut outgoing.payloads[lane], raw);
-                    }
-                    self.forced.push((*at, aim.lanes));
-                }
-            }
-            Harm::Stop | Harm::Drop => {}
-        }
-    }
-
-    /// Makes parity and CRCs right around whatever was written, but for a CRC that was itself forced.
-    fn seal(&self, message: &Message, lane: usize, payload: &mut [u8]) {
-        message.words.iter().for_each(|word| word.seal(payload));
-        for &at in &self.automatic {
-            let param = &message.params[at];
-            if let Some(Auto::Crc(crc)) = &param.auto
-                && !self.forced.iter().any(|&(forced, lanes)| forced == at && lanes.contains(lane))
-                && let Some(raw) = crc.over(payload)
-            {
-                param.layout.write(payload, &raw);
-            }
-        }
+        seal(message, self.automatic.iter().copied(), payload);
     }
 }

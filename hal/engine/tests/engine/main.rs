@@ -127,7 +127,15 @@ impl Rig {
     }
 
     fn receive(&mut self, bus: BusId, lane: usize, bytes: &[u8]) {
-        self.engine.receive(Packet { time: self.now, duration: 0, bus, lane, side: Side::Rx, bytes });
+        self.engine.receive(Packet {
+            time: self.now,
+            duration: 0,
+            bus,
+            lane,
+            side: Side::Rx,
+            damaged: false,
+            bytes,
+        });
     }
 
     fn read(&mut self, path: &str) -> ParamReading {

@@ -1,90 +1,23 @@
 //! The faults of a bench: their lives, their owners, and which messages they hit.
 
+mod harm;
+mod life;
+mod timing;
+
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
-use avbus_icd::{Lanes, MessageId, Nanos, Raw, Reason, Refusal};
+use avbus_icd::{Lanes, MessageId, Nanos, Reason, Refusal};
 
+pub(crate) use self::harm::{Edit, Harm, Hit, change_payload, seal};
+use self::life::Fault;
+pub(crate) use self::life::{Aim, Offer, PlannedFault};
+pub(crate) use self::timing::TimingFault;
 use crate::engine::Journal;
-use crate::{Event, FaultId, FaultReport, FaultSpec, FaultState, Faults, Owner, WireFault};
+use crate::{Event, FaultId, FaultReport, FaultSpec, FaultState, Faults, Owner, Random};
 
 /// How many ended faults are remembered once no client owns them.
 const HISTORY: usize = 1000;
-const STREAM_HASH: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
-
-/// What a fault does to one message.
-pub(crate) enum Harm {
-    Stop,
-    Drop,
-    /// Parameters by their place in the message.
-    Force(Vec<(usize, Raw)>),
-    Wire(Arc<dyn WireFault>),
-}
-
-pub(crate) struct Aim {
-    pub message: MessageId,
-    pub lanes: Lanes,
-    pub harm: Harm,
-}
-
-pub(crate) struct PlannedFault {
-    pub spec: FaultSpec,
-    pub what: String,
-    pub affects: Vec<String>,
-    /// In the order of their messages.
-    pub aims: Vec<Aim>,
-}
-
-struct Fault {
-    id: FaultId,
-    planned: PlannedFault,
-    owner: Option<Owner>,
-    start: Option<Nanos>,
-    end: Option<Nanos>,
-    announced: bool,
-    chances: u64,
-    hits: u64,
-    random: fastrand::Rng,
-}
-
-impl Fault {
-    fn arm(&mut self, at: Nanos) {
-        let start = at + self.planned.spec.after;
-        self.start = Some(start);
-        self.end = self.end.or(self.planned.spec.duration.map(|duration| start + duration));
-    }
-
-    fn state(&self, at: Nanos) -> FaultState {
-        if self.end.is_some_and(|end| end <= at) {
-            FaultState::Ended
-        } else if self.start.is_some_and(|start| start <= at) {
-            FaultState::Active
-        } else {
-            FaultState::Armed
-        }
-    }
-
-    fn announce(&mut self, by: Nanos, journal: &mut Journal) {
-        let start = self.start.filter(|&start| start <= by && self.state(start) == FaultState::Active);
-        if let Some(start) = start.filter(|_| !self.announced) {
-            self.announced = true;
-            journal.note(start, Event::FaultStarted { fault: self.id, what: self.planned.what.clone() });
-        }
-    }
-
-    /// Decides about one message that it could hit.
-    fn fires(&mut self, at: Nanos) -> bool {
-        let spec = &self.planned.spec;
-        self.chances += 1;
-        let fires = spec.every.is_none_or(|every| self.chances.is_multiple_of(every))
-            && spec.probability.is_none_or(|chance| self.random.f64() < chance);
-        self.hits += u64::from(fires);
-        if spec.count == Some(self.hits) {
-            self.end = Some(at);
-        }
-        fires
-    }
-}
 
 /// The faults that one client's numbers and names can mean, once it runs a scenario.
 struct Scenario {
@@ -100,50 +33,50 @@ pub(crate) struct FaultTable {
     forgettable: VecDeque<FaultId>,
     scenarios: HashMap<Owner, Scenario>,
     last_id: u64,
+    /// Used again for each message: the layer, place and aim of each fault that could hit it.
+    aimed: Vec<(u8, usize, usize)>,
 }
 
 impl FaultTable {
-    /// Adds a fault. On a held bench it has no time `at` yet, and waits for [`FaultTable::arm_all`].
-    pub fn add(
-        &mut self,
-        planned: PlannedFault,
-        owner: Owner,
-        at: Option<Nanos>,
-        bench_seed: u64,
-    ) -> FaultId {
+    /// Adds a fault, which has no times until [`FaultTable::begin`].
+    pub fn add(&mut self, planned: PlannedFault, owner: Owner, bench_seed: u64) -> FaultId {
         self.last_id += 1;
         let id = FaultId(self.last_id);
-        // Its stream depends on what it is, not on its id, so that adding another fault does not change it.
-        let twins = || self.visible(owner).filter(|other| other.planned.what == planned.what).count();
-        let stream = planned
-            .spec
-            .probability
-            .map_or(0, |_| STREAM_HASH.checksum(format!("{} {}", twins(), planned.what).as_bytes()));
-        let scenario = self.scenarios.get_mut(&owner);
-        let random = fastrand::Rng::with_seed(
-            scenario.as_ref().and_then(|own| own.seed).unwrap_or(bench_seed) ^ stream,
-        );
-        scenario.into_iter().for_each(|scenario| scenario.faults.push(id));
-
-        let owner = (!planned.spec.standing).then_some(owner);
-        let mut fault = Fault {
-            id,
-            planned,
-            owner,
-            start: None,
-            end: None,
-            announced: false,
-            chances: 0,
-            hits: 0,
-            random,
-        };
-        at.into_iter().for_each(|at| fault.arm(at));
-        self.live.push(fault);
+        // Its choices depend on what it is, not on its id, so that adding another fault does not change them.
+        let twins = self.visible(owner).filter(|other| other.planned.what == planned.what).count();
+        let random = Random::new(self.scenario_seed(owner).unwrap_or(bench_seed))
+            .named(&planned.what)
+            .at(twins as u64);
+        self.scenarios.get_mut(&owner).into_iter().for_each(|scenario| scenario.faults.push(id));
+        self.live.push(Fault::new(id, planned, owner, random));
         id
     }
 
-    pub fn arm_all(&mut self, at: Nanos) {
-        self.live.iter_mut().for_each(|fault| fault.arm(at));
+    /// Gives their times to the faults that have none and wait for nothing. `began` gets each one's start and aims.
+    pub fn begin(&mut self, at: Nanos, mut began: impl FnMut(FaultId, Nanos, &Aim)) {
+        for fault in &mut self.live {
+            if let Some(start) = fault.begin(at) {
+                fault.planned.aims.iter().for_each(|aim| began(fault.id, start, aim));
+            }
+        }
+    }
+
+    /// Lets a fault stop waiting for its trigger.
+    pub fn trigger(&mut self, id: FaultId) {
+        self.live_mut(id).into_iter().for_each(|fault| fault.waits = false);
+    }
+
+    pub fn waits(&self, id: FaultId) -> bool {
+        self.get(id).is_some_and(|fault| fault.waits && fault.end.is_none())
+    }
+
+    pub fn is_armed(&self, id: FaultId) -> bool {
+        self.get(id).is_some_and(|fault| fault.planned.spec.armed)
+    }
+
+    fn live_mut(&mut self, id: FaultId) -> Option<&mut Fault> {
+        let place = self.live.binary_search_by_key(&id, |fault| fault.id).ok()?;
+        self.live.get_mut(place)
     }
 
     pub fn begin_scenario(&mut self, owner: Owner, seed: Option<u64>) {
@@ -231,18 +164,7 @@ impl FaultTable {
     }
 
     pub fn report(&self, ids: &[FaultId], at: Nanos) -> Vec<FaultReport> {
-        let report = |fault: &Fault| FaultReport {
-            id: fault.id,
-            name: fault.planned.spec.name.clone(),
-            kind: fault.planned.spec.effect.kind().into(),
-            what: fault.planned.what.clone(),
-            affects: fault.planned.affects.clone(),
-            state: fault.state(at),
-            hits: fault.hits,
-            start: fault.start,
-            end: fault.end,
-        };
-        ids.iter().filter_map(|&id| self.get(id)).map(report).collect()
+        ids.iter().filter_map(|&id| self.get(id)).map(|fault| fault.report(at)).collect()
     }
 
     /// What each fault that acts at a time does.
@@ -253,24 +175,63 @@ impl FaultTable {
             .collect()
     }
 
-    /// Offers a message to each active fault whose aim at it `applies`, and calls `hit` for those that fire.
-    pub fn strike(
-        &mut self,
-        (message, due): (MessageId, Nanos),
-        journal: &mut Journal,
-        applies: impl Fn(&Aim) -> bool,
-        mut hit: impl FnMut(&Aim),
-    ) {
-        for fault in self.live.iter_mut().filter(|fault| fault.state(due) == FaultState::Active) {
-            let Ok(place) = fault.planned.aims.binary_search_by_key(&message, |aim| aim.message) else {
-                continue;
-            };
-            fault.announce(due, journal);
-            if applies(&fault.planned.aims[place]) && fault.fires(due) {
-                journal.hit(due, fault.id, message, fault.hits);
-                hit(&fault.planned.aims[place]);
+    /// Offers a message to the faults, and adds the `hits` of those that change it. Returns the lanes that it still
+    /// leaves by, unless it is stopped.
+    pub fn strike(&mut self, offer: &Offer<'_>, journal: &mut Journal, hits: &mut Vec<Hit>) -> Option<Lanes> {
+        let mut aimed = std::mem::take(&mut self.aimed);
+        for (at, fault) in self.live.iter_mut().enumerate() {
+            let place = fault.aim_at(offer.message, offer.due);
+            if let Some(place) = place.filter(|&place| !fault.planned.aims[place].harm.originates()) {
+                fault.count_offer(place);
+                aimed.push((fault.planned.aims[place].harm.layer(), at, place));
             }
         }
+        // Each layer sees only what the ones before let through, so that a hit is always one that mattered.
+        aimed.sort_unstable();
+        let mut lanes = Some(offer.lanes);
+        for layer in aimed.chunk_by(|a, b| a.0 == b.0) {
+            let Some(reaching) = lanes else { break };
+            for &(_, at, place) in layer {
+                let aim = &self.live[at].planned.aims[place];
+                let applies = !aim.lanes.and(reaching).is_empty() && aim.harm.suits(offer.icd, offer.size);
+                let Some(hit) = applies.then(|| self.live[at].fire(place, offer, journal)).flatten() else {
+                    continue;
+                };
+                match *hit.harm {
+                    Harm::Stop => lanes = None,
+                    Harm::Drop => lanes = lanes.map(|lanes| lanes.without(hit.lanes)),
+                    _ => hits.push(hit),
+                }
+            }
+        }
+        aimed.clear();
+        self.aimed = aimed;
+        lanes
+    }
+
+    /// The latest fault that gives a message another period at that time.
+    pub fn pacemaker(&self, message: MessageId, time: Nanos) -> Option<FaultId> {
+        let paces = |fault: &&Fault| {
+            fault
+                .aim_at(message, time)
+                .is_some_and(|place| matches!(*fault.planned.aims[place].harm, Harm::Period(_)))
+        };
+        self.live.iter().rfind(paces).map(|fault| fault.id)
+    }
+
+    /// What a fault does to a message at that time, if anything, and its choices.
+    pub fn harm_of(&self, id: FaultId, message: MessageId, time: Nanos) -> Option<(Arc<Harm>, Random)> {
+        let fault = self.get(id)?;
+        let place = fault.aim_at(message, time)?;
+        Some((fault.planned.aims[place].harm.clone(), fault.random.at(place as u64)))
+    }
+
+    /// Lets a fault decide whether it makes a message now, and on which lanes.
+    pub fn fire_extra(&mut self, id: FaultId, offer: &Offer<'_>, journal: &mut Journal) -> Option<Lanes> {
+        let fault = self.live_mut(id)?;
+        let place = fault.aim_at(offer.message, offer.due)?;
+        fault.count_offer(place);
+        fault.fire(place, offer, journal).map(|hit| hit.lanes)
     }
 
     /// Reports starts and ends up to `now`, by when every message due earlier has been offered.

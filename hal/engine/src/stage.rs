@@ -1,0 +1,146 @@
+//! The way of finished packets to one port: through the faults that act on them, and any wait that those impose.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use avbus_icd::time::SECOND;
+use avbus_icd::{BusId, Nanos, Refusal};
+
+use crate::fault::{Harm, Hit};
+use crate::{Carrier, Config, Flight, Hold, Packet, Random, Side, Traffic};
+
+/// A packet that waits for the next one leaves after this long, or two periods, even if none comes.
+const LONGEST_HOLD: Nanos = SECOND;
+
+/// A packet as its protocol made it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ticket {
+    pub time: Nanos,
+    pub duration: Nanos,
+    pub lane: usize,
+    /// There is none for one that was given as bytes.
+    pub message: Option<usize>,
+    /// Whether it is the last of its message.
+    pub is_last: bool,
+    pub damaged: bool,
+}
+
+impl Ticket {
+    pub fn new(time: Nanos, lane: usize, message: Option<usize>) -> Self {
+        Self { time, duration: 0, lane, message, is_last: true, damaged: false }
+    }
+}
+
+/// By time, then by the order of coming.
+type Waiting = Reverse<(Nanos, u64, Ticket, Vec<u8>)>;
+
+pub(crate) struct Stage {
+    bus: BusId,
+    pub carrier: Box<dyn Carrier>,
+    /// For each message.
+    patience: Vec<Nanos>,
+    waiting: BinaryHeap<Waiting>,
+    /// Each with the time at which it gives up.
+    held: Vec<(Hold, Ticket, Vec<u8>)>,
+    order: u64,
+    spare: Vec<Vec<u8>>,
+}
+
+impl Stage {
+    pub fn new(config: &Config, bus: BusId) -> Result<Self, Refusal> {
+        let carrier = config.buses[bus.0].bus_type.carrier(&config.icd[bus])?;
+        let patience =
+            config.icd[bus].messages.iter().map(|message| LONGEST_HOLD.max(2 * message.period.unwrap_or(0)));
+        let (waiting, held, spare) = Default::default();
+        Ok(Self { bus, carrier, patience: patience.collect(), waiting, held, order: 0, spare })
+    }
+
+    /// When the line can take a packet.
+    pub fn free_at(&self) -> Nanos {
+        if self.carrier.paces() { self.carrier.busy_until() } else { 0 }
+    }
+
+    pub fn next_due(&self) -> Option<Nanos> {
+        let held = self.held.iter().map(|(_, ticket, _)| ticket.time);
+        self.waiting.peek().map(|Reverse((time, ..))| *time).into_iter().chain(held).min()
+    }
+
+    /// Takes a packet through `hits`, and returns when it leaves.
+    pub fn put(&mut self, ticket: Ticket, bytes: &mut Vec<u8>, hits: &[Hit], traffic: &mut Traffic) -> Nanos {
+        let Ticket { time, lane, message: Some(message), damaged, .. } = ticket else {
+            return self.launch(ticket, bytes, traffic);
+        };
+        let mut flight =
+            Flight { bytes, message, lane, time, copies: 1, hold: None, damaged, random: Random::default() };
+        self.carrier.before_faults(&mut flight);
+        for hit in hits.iter().filter(|hit| hit.lanes.contains(lane)) {
+            if let Harm::Wire(fault) = &*hit.harm {
+                flight.random = hit.random;
+                fault.apply(&mut flight, &mut *self.carrier);
+            }
+        }
+        self.carrier.after_faults(&Flight { lane, bytes: &mut *flight.bytes, ..flight });
+
+        let Flight { copies, hold, .. } = flight;
+        let ticket = Ticket { time: flight.time, lane: flight.lane, damaged: flight.damaged, ..ticket };
+        if (copies, hold, ticket.time) == (1, None, time) && self.waiting.is_empty() {
+            return self.launch(ticket, bytes, traffic);
+        }
+        (0..copies).for_each(|_| self.keep(ticket, bytes, hold));
+        ticket.time
+    }
+
+    /// Takes a packet that is to leave at its time, as it is.
+    pub fn keep(&mut self, ticket: Ticket, bytes: &[u8], hold: Option<Hold>) {
+        let mut copy = self.spare.pop().unwrap_or_default();
+        bytes.clone_into(&mut copy);
+        match hold.zip(ticket.message) {
+            Some((hold, message)) => {
+                self.held.push((hold, Ticket { time: ticket.time + self.patience[message], ..ticket }, copy))
+            }
+            None => {
+                self.order += 1;
+                self.waiting.push(Reverse((ticket.time, self.order, ticket, copy)));
+            }
+        }
+    }
+
+    /// Launches what is due by `horizon`, at times no earlier than `now`.
+    pub fn release(&mut self, now: Nanos, horizon: Nanos, traffic: &mut Traffic) {
+        while self.waiting.peek().is_some_and(|Reverse((time, ..))| *time <= horizon)
+            && let Some(Reverse((time, _, ticket, bytes))) = self.waiting.pop()
+        {
+            self.launch(Ticket { time: time.max(now), ..ticket }, &bytes, traffic);
+            self.spare.push(bytes);
+        }
+        self.let_go(traffic, |_, held| (held.time <= horizon).then_some(held.time.max(now)));
+    }
+
+    fn launch(&mut self, ticket: Ticket, bytes: &[u8], traffic: &mut Traffic) -> Nanos {
+        let start = self.carrier.launch(self.packet(ticket, bytes), traffic);
+        self.let_go(traffic, |hold, held| {
+            let has_passed = (held.message, held.lane) == (ticket.message, ticket.lane);
+            (has_passed && (hold == Hold::NextPacket || ticket.is_last)).then_some(start)
+        });
+        start
+    }
+
+    /// Launches the held packets that `time` gives a time.
+    fn let_go(&mut self, traffic: &mut Traffic, time: impl Fn(Hold, &Ticket) -> Option<Nanos>) {
+        while let Some((place, time)) =
+            (0..).zip(&self.held).find_map(|(at, (hold, held, _))| Some((at, time(*hold, held)?)))
+        {
+            let (_, ticket, bytes) = self.held.remove(place);
+            self.carrier.launch(self.packet(Ticket { time, ..ticket }, &bytes), traffic);
+            self.spare.push(bytes);
+        }
+    }
+
+    fn packet<'a>(
+        &self,
+        Ticket { time, duration, lane, damaged, .. }: Ticket,
+        bytes: &'a [u8],
+    ) -> Packet<'a> {
+        Packet { time, duration, bus: self.bus, lane, side: Side::Tx, damaged, bytes }
+    }
+}
