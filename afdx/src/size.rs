@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 pub(crate) const ETHERNET_HEADER: usize = 14;
 pub(crate) const IP_HEADER: usize = 20;
-pub(crate) const UDP_HEADER: usize = 8;
+/// The size of a UDP header.
+pub const UDP_HEADER: usize = 8;
 const SEQUENCE_NUMBER: usize = 1;
 /// Preamble, start delimiter and the gap after a frame.
 const LINE_OVERHEAD: usize = 20;

@@ -29,6 +29,7 @@ fn main() -> avbus::Result<()> {
     println!("Each figure is the median of {ROUNDS} rounds.");
     timing_error(&desk);
     frame_rate(&desk);
+    in_line(&desk);
     virtual_time(&desk)?;
     bridge(&desk);
     analysis(&desk);
@@ -123,6 +124,62 @@ fn frame_rate(desk: &Desk) {
             [(packets_sent("a0") - before) as f64 / start.elapsed().as_secs_f64()]
         });
         println!("{name:<28}{rate:>9.0} frames/s{:>7.2} x tcpreplay", rate / *peer.get_or_insert(rate));
+    }
+}
+
+/// From `a0` to `b0`, through whatever joins `a1` and `b1`.
+fn in_line(desk: &Desk) {
+    println!(
+        "\nIn line: added delay at a frame a millisecond, and loss of smallest frames at 100 Mbit/s for 3 s"
+    );
+    println!("{:<28}{:>9}{:>9}{:>9}{:>18}", "", "p50 us", "p99 us", "lost", "p50 / bridge's");
+    let replay = |options| {
+        drop(
+            output(&mut desk.tool("tcpreplay", &format!("--intf1 a0 --preload-pcap {options} frames.pcap")))
+                .expect(0),
+        )
+    };
+    let mut peer = None;
+    for (name, timing) in [
+        ("the kernel's bridge", None),
+        ("busctl serve", Some("sleep")),
+        ("busctl serve --timing spin", Some("spin")),
+    ] {
+        let _bench = timing.map(|timing| {
+            desk.serve(&format!("--icd one.toml --port NET=eth:b1 --inline NET=eth:a1 --timing {timing}"))
+        });
+        if timing.is_none() {
+            [
+                "link add join up type bridge mcast_snooping 0",
+                "link set a1 master join",
+                "link set b1 master join",
+            ]
+            .into_iter()
+            .for_each(|line| drop(network::ip(line)));
+        }
+        let [p50, p99, lost] = median(|| {
+            let tap =
+                Background::start(&mut desk.tool("dumpcap", "-i a0 -i b0 -a duration:60 -w heard.pcapng"))
+                    .once_it_says("File: ");
+            replay("--pps 1000 --timer nano");
+            sleep(Duration::from_millis(600));
+            tap.stop();
+            let heard = Capture::read(&desk.path("heard.pcapng"));
+            let (sent, got) = (heard.on("a0"), heard.on("b0"));
+            assert!(sent.iter().map(|frame| &frame.bytes).eq(got.iter().map(|frame| &frame.bytes)));
+            let mut delays: Vec<_> =
+                sent.iter().zip(got).map(|(sent, got)| (got.time - sent.time) as f64 / 1e3).collect();
+
+            let before = ["a0", "b1"].map(packets_sent);
+            replay("--pps 148810 --loop 149");
+            sleep(Duration::from_millis(300));
+            let lost = (packets_sent("a0") - before[0]) as f64 - (packets_sent("b1") - before[1]) as f64;
+            [quantile(&mut delays, 0.5), quantile(&mut delays, 0.99), lost]
+        });
+        if timing.is_none() {
+            network::ip("link delete join");
+        }
+        println!("{name:<28}{p50:>9.1}{p99:>9.1}{lost:>9}{:>18.1}", p50 / *peer.get_or_insert(p50));
     }
 }
 

@@ -2,11 +2,12 @@
 
 use avbus_tests::MS;
 use avbus_tests::capture::{Record, gaps};
+use avbus_tests::process::wait_until;
 
 use crate::wire::{NEAR, in_namespace};
 use crate::*;
 
-/// With each message's link, and a label for ARINC 429, which has none.
+/// The frames or words of one message.
 #[derive(Clone, Copy, PartialEq)]
 enum Stream {
     Vl(u16),
@@ -90,10 +91,6 @@ impl Seen {
 
     fn counts_on(&self) -> bool {
         self.a.windows(2).all(|pair| pair[1].number() == pair[0].number() % 255 + 1)
-    }
-
-    fn offsets(&self) -> Vec<u8> {
-        self.a.iter().map(|frame| frame.bytes[21].div_ceil(184)).collect()
     }
 }
 
@@ -233,9 +230,7 @@ const ON_AFDX: &[Case] = &[
     ("ip-checksum T", ENGINE, "malformed", |s| {
         s.each(|got, clean| !ip_sum_is_right(got) && got.bytes[26..] == clean.bytes[26..])
     }),
-    ("fragment T=drop:2", MAINTENANCE, "fragment sequence", |s| {
-        s.offsets().len() == 2 && s.a[1] == s.clean[2]
-    }),
+    ("fragment T=drop:2", MAINTENANCE, "fragment sequence", |s| s.a.len() == 2 && s.a[1] == s.clean[2]),
     ("fragment T=repeat:2", MAINTENANCE, "bag fragment sequence", |s| {
         s.a.iter().map(Record::number).eq([0, 1, 1, 2])
     }),
@@ -364,11 +359,12 @@ fn on_veth_each_frame_fault_reaches_the_far_end_or_is_refused() {
             let far = desk.serve(&format!("{far} --as sut --record far.pcapng --overwrite"));
             desk.run("expect fresh(ENGINE) --within 5s --socket far.sock").expect(0);
             let fault = fault.replace(" T", if stream == ENGINE { " ENGINE" } else { " MAINTENANCE" });
-            desk.run(&format!("inject --{fault} --count 3 --name it")).expect(0);
+            // So many that a stall cannot hide a fault in timing.
+            let hits = if stream == ENGINE { 25 } else { 1 };
+            desk.run(&format!("inject --{fault} --count {hits}")).expect(0);
             desk.run("send MAINTENANCE --file big").expect(0);
-            desk.run("expect hits(it) > 0 --within 5s").expect(0);
+            wait_until(&fault, || desk.run("faults --json").json() == serde_json::json!([]));
             std::thread::sleep(ms(150));
-            desk.run("clear --all").expect(0);
             far.stop().expect(0);
             let found = desk.run("analyze far.pcapng --icd fws.toml --port AFDX1=capture:0,1 --json").json();
             let has = |kind: &str| {

@@ -11,6 +11,7 @@ mod extension;
 mod fault_kinds;
 mod fault_triggers;
 mod faults;
+mod in_line;
 mod library;
 mod outside_data;
 mod scenarios;

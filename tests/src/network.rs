@@ -22,8 +22,13 @@ pub fn enter(arguments: &[&str]) -> bool {
         ip(&format!("link add {pair}0 type veth peer name {pair}1"));
         (0..2).for_each(|end| drop(ip(&format!("link set {pair}{end} up"))));
     }
-    wait_until("the links are up", || ip("-oneline link").matches("state UP").count() == 4);
+    wait_until_up(4);
     true
+}
+
+/// Waits until so many interfaces have a carrier.
+pub fn wait_until_up(count: usize) {
+    wait_until("the links are up", || ip("-oneline link").matches("state UP").count() == count);
 }
 
 /// Runs `ip`, and returns what it prints.

@@ -58,6 +58,9 @@ pub struct BenchOptions {
     /// With none, every bus is virtual
     #[arg(long, value_name = "BUS=SPEC", value_parser = assignment)]
     pub port: Vec<(String, String)>,
+    /// A second port for a bus, towards the aircraft. The bench forwards between the two, and faults act on that
+    #[arg(long, value_name = "BUS=SPEC", value_parser = assignment)]
+    pub inline: Vec<(String, String)>,
     /// Play another side than the SUT's surroundings
     #[arg(long = "as", value_name = "ROLE", ignore_case = true)]
     pub role: Option<OtherRole>,
@@ -88,6 +91,7 @@ impl BenchOptions {
         };
         let builder = self.recording.apply(self.files.apply(builder));
         let builder = self.port.iter().fold(builder, |builder, (bus, spec)| builder.port(bus, spec));
+        let builder = self.inline.iter().fold(builder, |builder, (bus, spec)| builder.inline(bus, spec));
         let builder = self.clock.into_iter().fold(builder, Builder::clock);
         let builder = if self.real { builder.real() } else { builder };
         Ok(builder.role(role).timing(self.timing).seed(self.seed.unwrap_or(0)).stop_flag(stop))

@@ -13,5 +13,5 @@ mod virtual_port;
 pub use clock::Clock;
 pub use driver::{Delivery, Driver, DriverError, PortRequest, Transport};
 pub use ethernet::Ethernet;
-pub use recording::Recording;
+pub use recording::{INLINE_SUFFIX, Recording};
 pub use virtual_port::VirtualPort;

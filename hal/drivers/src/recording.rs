@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
-use avbus_engine::{Config, Packet, Side};
+use avbus_engine::{Config, End, Packet, Side};
 use avbus_icd::{Element, Lanes, Nanos};
 use pcap_file::pcapng::blocks::enhanced_packet::{EnhancedPacketBlock, EnhancedPacketOption};
 use pcap_file::pcapng::blocks::interface_description::{
@@ -24,11 +24,14 @@ const LONGEST_COMMENT: usize = 65_000;
 /// An interface's comment that starts so goes on with the path of another bus on the same port.
 pub(crate) const SHARED_WITH: &str = "shared with ";
 
+/// What follows the path of a bus, in the name of an interface towards the aircraft.
+pub const INLINE_SUFFIX: &str = "~inline";
+
 /// A pcapng file with nanosecond times and one interface for each lane that is connected.
 pub struct Recording<W: Write> {
     writer: PcapNgWriter<BufWriter<W>>,
-    /// For each bus and lane.
-    interfaces: Vec<[u32; Lanes::MAX]>,
+    /// For each bus, end and lane.
+    interfaces: Vec<[[u32; Lanes::MAX]; 2]>,
     epoch: Duration,
 }
 
@@ -36,14 +39,20 @@ impl<W: Write> Recording<W> {
     /// Writes the header. `epoch` is the date of the bench's time zero.
     pub fn new(output: W, config: &Config, epoch: Duration) -> io::Result<Self> {
         let writer = PcapNgWriter::new(BufWriter::with_capacity(1 << 16, output)).map_err(io_error)?;
-        let mut recording = Self { writer, interfaces: vec![[0; Lanes::MAX]; config.buses.len()], epoch };
-        for ((id, bus), setup) in config.icd.buses().zip(&config.buses) {
+        let mut recording = Self { writer, interfaces: vec![Default::default(); config.buses.len()], epoch };
+        let ports = config
+            .icd
+            .buses()
+            .zip(&config.buses)
+            .flat_map(|(bus, setup)| setup.ports().map(move |port| (bus, setup, port)));
+        for ((id, bus), setup, (end, port, traits)) in ports {
             for (lane, lane_name) in
-                bus.lanes.iter().enumerate().filter(|&(lane, _)| setup.traits.lanes.contains(lane))
+                bus.lanes.iter().enumerate().filter(|&(lane, _)| traits.lanes.contains(lane))
             {
-                let path = config.icd.path(Element::Bus(id));
+                let path =
+                    config.icd.path(Element::Bus(id)) + if end == End::Aircraft { INLINE_SUFFIX } else { "" };
                 let name = if lane_name.is_empty() { path } else { format!("{path}:{lane_name}") };
-                recording.interfaces[id.0][lane] = recording.writer.interfaces().len() as u32;
+                recording.interfaces[id.0][end as usize][lane] = recording.writer.interfaces().len() as u32;
                 let others = config.icd.paths(Element::Bus(id), "*").into_iter().skip(1);
                 let others = others.map(|path| CommonOption::Comment(format!("{SHARED_WITH}{path}").into()));
                 recording.write(InterfaceDescriptionBlock {
@@ -52,7 +61,7 @@ impl<W: Write> Recording<W> {
                     snaplen: 65_535,
                     options: [
                         InterfaceDescriptionOption::IfName(name.into()),
-                        InterfaceDescriptionOption::IfDescription((&setup.port).into()),
+                        InterfaceDescriptionOption::IfDescription(port.into()),
                         InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
                     ]
                     .into_iter()
@@ -68,7 +77,7 @@ impl<W: Write> Recording<W> {
     pub fn packet(&mut self, packet: Packet<'_>) -> io::Result<()> {
         let direction = if packet.side == Side::Tx { OUTBOUND } else { INBOUND };
         self.write(EnhancedPacketBlock {
-            interface_id: self.interfaces[packet.bus.0][packet.lane],
+            interface_id: self.interfaces[packet.bus.0][packet.end as usize][packet.lane],
             timestamp: self.epoch + Duration::from_nanos(packet.time),
             original_len: packet.bytes.len() as u32,
             data: packet.bytes.into(),

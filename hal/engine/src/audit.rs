@@ -1,7 +1,7 @@
 //! The analysers of a running bench, and the check that they find nothing.
 
 use avbus_icd::time::show;
-use avbus_icd::{BusId, Direction, Element, Nanos};
+use avbus_icd::{BusId, Direction, Element, Lanes, Nanos};
 
 use crate::analysis::{Analyser, Examined, Finding, Scope, Tally};
 use crate::engine::Journal;
@@ -34,28 +34,39 @@ pub(crate) struct Auditor {
 impl Auditor {
     pub fn new(config: &Config) -> Self {
         // What the bench sends is its own doing, faults and all.
-        let received = [Direction::ToSut, Direction::FromSut]
-            .into_iter()
-            .filter(|&way| config.role.side(way) == Side::Rx);
-        let scope = |lanes| Scope {
-            lanes,
-            directions: received.clone().collect(),
-            statistics: false,
-            clock_step: 0,
-            keeps_fcs: false,
+        let scope = |bus, lanes| {
+            let received = [Direction::ToSut, Direction::FromSut]
+                .into_iter()
+                .filter(|&way| config.role_on(bus).side(way) == Side::Rx);
+            Scope {
+                lanes,
+                directions: received.collect(),
+                statistics: false,
+                clock_step: 0,
+                keeps_fcs: false,
+            }
         };
         let analysers: Vec<_> = (config.icd.buses().zip(&config.buses))
             .map(|((id, bus), setup)| {
-                setup.bus_type.analyser(Some(bus), &scope(setup.traits.lanes)).filter(|_| !config.is_off(id))
+                setup
+                    .bus_type
+                    .analyser(Some(bus), &scope(id, setup.traits.lanes))
+                    .filter(|_| !config.is_off(id))
             })
             .collect();
         Self { tallies: vec![Tally::default(); analysers.len()], analysers, packets: 0, audits: Vec::new() }
     }
 
-    pub fn take(&mut self, Packet { time, bus, lane, bytes, damaged, .. }: Packet<'_>) {
+    pub fn take(&mut self, Packet { time, bus, end, lane, bytes, damaged, .. }: Packet<'_>) {
         if let Some(analyser) = &mut self.analysers[bus.0] {
-            let packet =
-                Examined { time, interface: lane, lane: Some(lane), bytes, length: bytes.len(), damaged };
+            let packet = Examined {
+                time,
+                interface: Lanes::MAX * end as usize + lane,
+                lane: Some(lane),
+                bytes,
+                length: bytes.len(),
+                damaged,
+            };
             analyser.take(packet, &mut self.tallies[bus.0]);
             self.packets += 1;
         }

@@ -1,6 +1,7 @@
-//! What a bus type tells the engine about finished packets, so that faults can change them.
+//! What a bus type tells the engine about finished packets, so that faults can change them and a bench forward them.
 
 use std::any::Any;
+use std::ops::Range;
 
 use avbus_icd::Nanos;
 
@@ -10,8 +11,8 @@ use crate::{Packet, Random, Traffic};
 pub struct Flight<'a> {
     /// All of it.
     pub bytes: &'a mut Vec<u8>,
-    /// The place of its message in the bus.
-    pub message: usize,
+    /// The place of its message in the bus, if the ICD has it.
+    pub message: Option<usize>,
     /// The lane that it leaves by.
     pub lane: usize,
     /// When it leaves. This may only grow.
@@ -61,6 +62,23 @@ pub trait WireFault: Send + Sync {
     }
 }
 
+/// What a packet that is being forwarded carries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Located {
+    /// The place of its message in the bus.
+    pub message: usize,
+    /// What all packets of this one message share.
+    pub id: u16,
+    /// For the first of them: what its copies on the other lanes share.
+    pub number: Option<u8>,
+    /// Whether it is the last.
+    pub is_last: bool,
+    /// Where its part of the payload is.
+    pub payload: Range<usize>,
+    /// The size of the whole payload, as far as it shows.
+    pub size: usize,
+}
+
 /// The last stretch before one port.
 pub trait Carrier: Any + Send {
     /// Sees every packet before its faults do.
@@ -87,6 +105,17 @@ pub trait Carrier: Any + Send {
     fn paces(&self) -> bool {
         false
     }
+
+    /// Finds the message in a packet that is being forwarded.
+    fn locate(&mut self, _packet: &[u8]) -> Option<Located> {
+        None
+    }
+
+    /// Makes the checksums of such a packet right again, after its payload was changed.
+    fn reseal(&self, _packet: &mut [u8]) {}
+
+    /// Learns that a packet of a message is to be as if it had never been sent.
+    fn withhold(&mut self, _message: usize) {}
 }
 
 /// For a bus type with nothing to add.

@@ -5,7 +5,7 @@ use std::{fmt, ops::RangeInclusive, sync::Arc};
 use avbus_icd::{BusId, Direction, Icd, Lanes, MessageId, Nanos};
 use serde::{Deserialize, Serialize};
 
-use crate::{BusType, Side, SutKind};
+use crate::{BusType, End, Side, SutKind};
 
 /// Which side of the buses a bench plays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +77,16 @@ pub struct BusSetup {
     pub port: String,
     /// What that port can do.
     pub traits: PortTraits,
+    /// If the bench is in line: the same two things about the port towards the aircraft.
+    pub inline: Option<(String, PortTraits)>,
+}
+
+impl BusSetup {
+    /// Each of its ports, as the user wrote it, and what it can do.
+    pub fn ports(&self) -> impl Iterator<Item = (End, &str, &PortTraits)> {
+        let second = self.inline.iter().map(|(port, traits)| (End::Aircraft, &**port, traits));
+        [(End::Sut, &*self.port, &self.traits)].into_iter().chain(second)
+    }
 }
 
 /// What an [`Engine`](crate::Engine) and the [`Plan`](crate::Plan)s for it are made from.
@@ -97,7 +107,17 @@ pub struct Config {
 impl Config {
     /// Whether this bench sends or receives a message.
     pub fn side(&self, message: MessageId) -> Side {
-        self.role.side(self.icd[message].direction)
+        self.role_on(message.0).side(self.icd[message].direction)
+    }
+
+    /// Whether the bench sits between two units on a bus.
+    pub fn is_in_line(&self, bus: BusId) -> bool {
+        self.buses[bus.0].inline.is_some()
+    }
+
+    /// In line it originates nothing, like a monitor.
+    pub(crate) fn role_on(&self, bus: BusId) -> Role {
+        if self.is_in_line(bus) { Role::Monitor } else { self.role }
     }
 
     /// Whether a bus is not connected.
@@ -125,8 +145,11 @@ impl Config {
 
     /// Whether every port in use is real and nothing stands in.
     pub fn is_real(&self) -> bool {
-        let virtual_port =
-            self.buses.iter().any(|bus| !bus.traits.is_hardware() && !bus.traits.lanes.is_empty());
+        let virtual_port = self
+            .buses
+            .iter()
+            .flat_map(BusSetup::ports)
+            .any(|(.., port)| !port.is_hardware() && !port.lanes.is_empty());
         self.has_real_port() && !virtual_port && !self.stand_in
     }
 }

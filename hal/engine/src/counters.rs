@@ -50,7 +50,7 @@ impl Counters {
             violations: tally.total(),
             findings: tally.findings(&path).take(MAX_FINDINGS).collect(),
             path: path.clone(),
-            port: config.buses[bus.0].port.clone(),
+            port: Vec::from_iter(config.buses[bus.0].ports().map(|(_, port, _)| port)).join(" in line with "),
             sent: self.lanes.iter().map(|lane| lane.sent).sum(),
             received: self.lanes.iter().map(|lane| lane.received).sum(),
             dropped: self.lanes.iter().map(|lane| lane.dropped).sum(),

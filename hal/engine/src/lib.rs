@@ -14,6 +14,7 @@ mod config;
 mod counters;
 mod engine;
 mod fault;
+mod forward;
 mod inbox;
 mod observe;
 mod plan;
@@ -29,7 +30,7 @@ mod waveform;
 pub use argument::Argument;
 pub use audit::NO_VIOLATIONS;
 pub use avbus_afdx::Policing;
-pub use carrier::{Carrier, Flight, Hold, WireFault};
+pub use carrier::{Carrier, Flight, Hold, Located, WireFault};
 pub use command::{CheckSpec, Command, Effect, FaultId, FaultSpec, Faults, Side, Target, TaskId, Window};
 pub use config::{BusSetup, Config, PortTraits, Role};
 pub use engine::{Departure, Engine, Owner};
@@ -41,6 +42,6 @@ pub use reply::{
     BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage, LinkLane,
     LinkStatus, MismatchCount, ParamReading, Received, Refused, Reply, Resolved,
 };
-pub use traffic::{Packet, Traffic};
+pub use traffic::{End, Packet, Traffic};
 pub use verdict::{Outcome, SutKind, Verdict};
 pub use waveform::{Noise, Point, Waveform};

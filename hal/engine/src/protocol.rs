@@ -38,6 +38,11 @@ pub trait BusType: Schema {
         time::MILLISECOND
     }
 
+    /// Whether a message can take several packets.
+    fn is_split(&self, _bus: &Bus, _message: usize) -> bool {
+        false
+    }
+
     /// The least time between the packets of a message's link, if it is shaped.
     fn least_spacing(&self, _bus: &Bus, _message: usize) -> Option<Nanos> {
         None
@@ -228,7 +233,7 @@ impl Wire<'_> {
         bytes: &mut Vec<u8>,
     ) -> Nanos {
         let ticket = Ticket { duration, ..Ticket::new(time, lane, Some(outgoing.message)) };
-        self.stage.put(ticket, bytes, &outgoing.hits, self.traffic)
+        self.stage.put(ticket, bytes, &outgoing.hits, Some(self.traffic))
     }
 
     /// The same for one of several packets, on a bus whose [`Carrier`] knows their durations.
@@ -241,7 +246,7 @@ impl Wire<'_> {
         bytes: &mut Vec<u8>,
     ) -> Nanos {
         let ticket = Ticket { is_last, ..Ticket::new(time, lane, Some(outgoing.message)) };
-        self.stage.put(ticket, bytes, &outgoing.hits, self.traffic)
+        self.stage.put(ticket, bytes, &outgoing.hits, Some(self.traffic))
     }
 
     /// Lets the turn of a packet that is lost on the way go by.

@@ -7,18 +7,18 @@ use avbus_icd::time::SECOND;
 use avbus_icd::{BusId, Nanos, Refusal};
 
 use crate::fault::{Harm, Hit};
-use crate::{Carrier, Config, Flight, Hold, Packet, Random, Side, Traffic};
+use crate::{Carrier, Config, End, Flight, Hold, Packet, Random, Side, Traffic};
 
 /// A packet that waits for the next one leaves after this long, or two periods, even if none comes.
 const LONGEST_HOLD: Nanos = SECOND;
 
-/// A packet as its protocol made it.
+/// A packet as its protocol made it, or as it came in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket {
     pub time: Nanos,
     pub duration: Nanos,
     pub lane: usize,
-    /// There is none for one that was given as bytes.
+    /// There is none for one that the ICD lacks, or that was given as bytes.
     pub message: Option<usize>,
     /// Whether it is the last of its message.
     pub is_last: bool,
@@ -36,6 +36,7 @@ type Waiting = Reverse<(Nanos, u64, Ticket, Vec<u8>)>;
 
 pub(crate) struct Stage {
     bus: BusId,
+    end: End,
     pub carrier: Box<dyn Carrier>,
     /// For each message.
     patience: Vec<Nanos>,
@@ -47,12 +48,12 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
-    pub fn new(config: &Config, bus: BusId) -> Result<Self, Refusal> {
+    pub fn new(config: &Config, bus: BusId, end: End) -> Result<Self, Refusal> {
         let carrier = config.buses[bus.0].bus_type.carrier(&config.icd[bus])?;
         let patience =
             config.icd[bus].messages.iter().map(|message| LONGEST_HOLD.max(2 * message.period.unwrap_or(0)));
         let (waiting, held, spare) = Default::default();
-        Ok(Self { bus, carrier, patience: patience.collect(), waiting, held, order: 0, spare })
+        Ok(Self { bus, end, carrier, patience: patience.collect(), waiting, held, order: 0, spare })
     }
 
     /// When the line can take a packet.
@@ -65,11 +66,15 @@ impl Stage {
         self.waiting.peek().map(|Reverse((time, ..))| *time).into_iter().chain(held).min()
     }
 
-    /// Takes a packet through `hits`, and returns when it leaves.
-    pub fn put(&mut self, ticket: Ticket, bytes: &mut Vec<u8>, hits: &[Hit], traffic: &mut Traffic) -> Nanos {
-        let Ticket { time, lane, message: Some(message), damaged, .. } = ticket else {
-            return self.launch(ticket, bytes, traffic);
-        };
+    /// Takes a packet through `hits`, and returns when it leaves. With `traffic` that may be at once.
+    pub fn put(
+        &mut self,
+        ticket: Ticket,
+        bytes: &mut Vec<u8>,
+        hits: &[Hit],
+        traffic: Option<&mut Traffic>,
+    ) -> Nanos {
+        let Ticket { time, lane, message, damaged, .. } = ticket;
         let mut flight =
             Flight { bytes, message, lane, time, copies: 1, hold: None, damaged, random: Random::default() };
         self.carrier.before_faults(&mut flight);
@@ -83,7 +88,10 @@ impl Stage {
 
         let Flight { copies, hold, .. } = flight;
         let ticket = Ticket { time: flight.time, lane: flight.lane, damaged: flight.damaged, ..ticket };
-        if (copies, hold, ticket.time) == (1, None, time) && self.waiting.is_empty() {
+        if (copies, hold, ticket.time) == (1, None, time)
+            && self.waiting.is_empty()
+            && let Some(traffic) = traffic
+        {
             return self.launch(ticket, bytes, traffic);
         }
         (0..copies).for_each(|_| self.keep(ticket, bytes, hold));
@@ -141,6 +149,6 @@ impl Stage {
         Ticket { time, duration, lane, damaged, .. }: Ticket,
         bytes: &'a [u8],
     ) -> Packet<'a> {
-        Packet { time, duration, bus: self.bus, lane, side: Side::Tx, damaged, bytes }
+        Packet { time, duration, bus: self.bus, end: self.end, lane, side: Side::Tx, damaged, bytes }
     }
 }

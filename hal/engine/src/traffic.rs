@@ -4,6 +4,26 @@ use avbus_icd::{BusId, Nanos};
 
 use crate::Side;
 
+/// One of the ports of a bus.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// The one that every bus has.
+    Sut,
+    /// The second, of a bus that the bench is in line on.
+    Aircraft,
+}
+
+impl End {
+    /// In the order of their numbers.
+    pub const BOTH: [Self; 2] = [Self::Sut, Self::Aircraft];
+
+    /// The opposite one.
+    #[must_use]
+    pub const fn other(self) -> Self {
+        Self::BOTH[1 - self as usize]
+    }
+}
+
 /// One frame or word on one lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<'a> {
@@ -13,6 +33,8 @@ pub struct Packet<'a> {
     pub duration: Nanos,
     /// Its bus.
     pub bus: BusId,
+    /// Its port. A driver always says [`End::Sut`].
+    pub end: End,
     /// Its lane.
     pub lane: usize,
     /// Whether this bench sends it or received it.
@@ -36,6 +58,11 @@ impl Traffic {
     pub fn push(&mut self, packet: Packet<'_>) {
         self.bytes.extend_from_slice(packet.bytes);
         self.packets.push((Packet { bytes: &[], ..packet }, self.bytes.len()));
+    }
+
+    /// Says that the packets from `index` on have come by `end`.
+    pub fn assign(&mut self, index: usize, end: End) {
+        self.packets.iter_mut().skip(index).for_each(|(packet, _)| packet.end = end);
     }
 
     /// The packet at `index`.

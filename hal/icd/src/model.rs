@@ -61,6 +61,12 @@ impl Lanes {
         Self(self.0 & other.0)
     }
 
+    /// The lanes that are in either.
+    #[must_use]
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     /// The lanes that are not in `other`.
     #[must_use]
     pub const fn without(self, other: Self) -> Self {

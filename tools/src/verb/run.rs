@@ -40,6 +40,7 @@ impl Run {
 /// A bench that is already running cannot be set up again. What was asked for must not be silently ignored.
 fn join(bench: Bench, options: BenchOptions, builder: avbus::Builder) -> Result<Bench> {
     if !options.port.is_empty()
+        || !options.inline.is_empty()
         || options.role.is_some()
         || options.clock.is_some()
         || options.recording.record.is_some()

@@ -1,5 +1,6 @@
 //! Which bus each interface of a capture is.
 
+use avbus_drivers::INLINE_SUFFIX;
 use avbus_drivers::capture::{Contents, Interface};
 use avbus_engine::analysis::{Analyser, Examined, Scope, Tally, Violation};
 use avbus_icd::{
@@ -176,10 +177,11 @@ impl<'a> Buses<'a> {
     fn home(&self, number: usize, interface: &Interface) -> Result<Option<Home>, Refusal> {
         let icd = self.setting.icd.as_ref();
         let declared = |path: &str, lane| {
+            let (path, suffix) = path.split_at(path.trim_end_matches(INLINE_SUFFIX).len());
             let found = icd
                 .and_then(|icd| Some((icd, find_bus(icd, path)?)))
                 .filter(|(icd, id)| self.fits(&icd[*id], interface.link_type));
-            let name = found.map_or(path.into(), |(icd, id)| icd.path(Element::Bus(id)));
+            let name = found.map_or(path.into(), |(icd, id)| icd.path(Element::Bus(id))) + suffix;
             Some(Home { name, id: found.map(|(_, id)| id), lane, is_declared: true })
         };
         if !self.named.is_empty() {

@@ -2,7 +2,8 @@
 
 use std::{fmt, io};
 
-use avbus_engine::{Config, Packet, Protocol, Role, Side};
+use avbus_drivers::INLINE_SUFFIX;
+use avbus_engine::{Config, End, Packet, Protocol, Role, Side};
 use avbus_icd::time::{self, MILLISECOND, seconds};
 use avbus_icd::{Element, MessageId, Nanos};
 use serde::{Deserialize, Serialize};
@@ -29,7 +30,7 @@ pub struct SeenPacket {
     /// When it left or arrived, since the bench began.
     #[serde(with = "seconds")]
     pub time: Nanos,
-    /// The path of its bus.
+    /// The path of its bus, with `~inline` at the port towards the aircraft.
     pub bus: String,
     /// Its network, on a bus that has several.
     pub network: Option<String>,
@@ -89,7 +90,8 @@ fn describe(config: &Config, protocol: &dyn Protocol, packet: Packet<'_>) -> See
     let (icd, description) = (&config.icd, protocol.describe(packet.bytes));
     SeenPacket {
         time: packet.time,
-        bus: icd.path(Element::Bus(packet.bus)),
+        bus: icd.path(Element::Bus(packet.bus))
+            + if packet.end == End::Aircraft { INLINE_SUFFIX } else { "" },
         network: Some(icd[packet.bus].lanes[packet.lane]).filter(|name| !name.is_empty()).map(Into::into),
         direction: packet.side,
         message: description.message.map(|message| icd[MessageId(packet.bus, message)].name.clone()),

@@ -18,7 +18,11 @@ use avbus_icd::Nanos;
 pub(crate) use self::hub::{Client, Hub};
 pub use self::real_time::Timing;
 pub(crate) use self::{
-    real_time::RealTime, recorder::record, rig::Rig, stand_in::host_on_thread, station::Station,
+    real_time::RealTime,
+    recorder::record,
+    rig::Rig,
+    stand_in::host_on_thread,
+    station::{Attached, Station},
 };
 pub(crate) use self::{tap::Tap, virtual_time::VirtualTime};
 use crate::{Failure, Part};

@@ -3,7 +3,7 @@
 use std::os::fd::BorrowedFd;
 
 use avbus_drivers::{Clock, Driver};
-use avbus_engine::{Command, Departure, Engine, Event, Owner, Plan, Reply, Traffic};
+use avbus_engine::{BusSetup, Command, Departure, End, Engine, Event, Owner, Plan, Reply, Traffic};
 use avbus_icd::{BusId, Lanes, Nanos};
 
 use super::Worker;
@@ -11,9 +11,12 @@ use super::tap::{Note, Tap};
 use crate::connection::Answer;
 use crate::{Failure, Part};
 
+/// An open port. A station has one for each bus in their order, and then those towards the aircraft.
+pub(crate) type Attached = (BusId, End, Box<dyn Driver>);
+
 pub(crate) struct Station {
     pub engine: Engine,
-    drivers: Vec<Box<dyn Driver>>,
+    drivers: Vec<Attached>,
     /// For real ports, which take time to send.
     clock: Option<Clock>,
     lag: Nanos,
@@ -47,9 +50,9 @@ impl Taps {
 }
 
 impl Station {
-    pub fn new(engine: Engine, drivers: Vec<Box<dyn Driver>>, clock: &Clock) -> Self {
+    pub fn new(engine: Engine, drivers: Vec<Attached>, clock: &Clock) -> Self {
         let config = engine.config();
-        let lag = config.buses.iter().map(|bus| bus.traits.lag).max().unwrap_or(0);
+        let lag = config.buses.iter().flat_map(BusSetup::ports).map(|(.., port)| port.lag).max().unwrap_or(0);
         let clock = config.has_real_port().then(|| clock.clone());
         Self {
             engine,
@@ -76,7 +79,7 @@ impl Station {
     }
 
     pub fn wakers(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.drivers.iter().flat_map(|driver| driver.wakers())
+        self.drivers.iter().flat_map(|(.., driver)| driver.wakers())
     }
 
     /// Arrivals, time-outs and checks.
@@ -84,15 +87,17 @@ impl Station {
         self.incoming.clear();
         let since = std::mem::replace(&mut self.delivered, now);
         self.asked = now;
-        for (bus, driver) in self.drivers.iter_mut().enumerate() {
+        for &mut (bus, end, ref mut driver) in &mut self.drivers {
+            let first = self.incoming.len();
             let delivery = driver.receive(now, &mut self.incoming)?;
+            self.incoming.assign(first, end);
             self.delivered = self.delivered.min(delivery.until);
             if delivery.dropped != [0; Lanes::MAX] {
-                self.engine.lost(now, BusId(bus), delivery.dropped);
+                self.engine.lost(now, bus, delivery.dropped);
             }
             if delivery.unsent != [0; Lanes::MAX] || delivery.delay > 0 {
-                self.engine.unsent(since, now, BusId(bus), delivery.unsent);
-                self.engine.delayed(since, now, BusId(bus), delivery.delay);
+                self.engine.unsent(since, now, bus, delivery.unsent);
+                self.engine.delayed(since, now, bus, delivery.delay);
             }
         }
         if !self.incoming.is_empty() {
@@ -108,7 +113,7 @@ impl Station {
         let mut replies = self.engine.execute(now, owner, plan)?;
         for reply in &mut replies {
             if let Reply::Status(status) = reply {
-                self.drivers.iter().zip(&mut status.buses).for_each(|(driver, bus)| driver.report(bus));
+                self.drivers.iter().for_each(|(bus, _, driver)| driver.report(&mut status.buses[bus.0]));
             }
         }
         commands.into_iter().for_each(|command| self.taps.note(now, || Note::Command(command)));
@@ -119,7 +124,9 @@ impl Station {
     pub fn put_out(&mut self, now: Nanos) -> Result<(), Failure> {
         let mut result = Ok(());
         self.engine.transmit(now, |bus, traffic| {
-            let sent = self.drivers[bus.0].send(traffic);
+            let end = traffic.get(0).map_or(End::Sut, |packet| packet.end);
+            let port = self.drivers[bus.0..].iter_mut().find(|port| (port.0, port.1) == (bus, end));
+            let sent = port.map_or(Ok([0; Lanes::MAX]), |(.., driver)| driver.send(traffic));
             let time = self.clock.as_ref().map_or(now, Clock::now);
             self.taps.all().for_each(|tap| tap.copy(traffic));
             Departure { time, dropped: sent.map_err(|error| result = Err(error)).unwrap_or_default() }
@@ -139,7 +146,7 @@ impl Station {
 
     /// When [`Station::take_in`] next has something to do that no file descriptor will announce.
     pub fn next_intake(&self) -> Option<Nanos> {
-        let arrivals = self.drivers.iter().filter_map(|driver| driver.next_arrival());
+        let arrivals = self.drivers.iter().filter_map(|(.., driver)| driver.next_arrival());
         // A driver that is further behind than usual is not asked again at once.
         let delivered_by = |time: Nanos| (time + self.lag).max(self.asked + self.lag / 4);
         arrivals.chain(self.engine.next_observation().map(delivered_by)).min()

@@ -12,6 +12,7 @@ use super::sut_control::{Program, Ready};
 pub(super) struct BenchFile {
     pub icds: Vec<PathBuf>,
     pub ports: Vec<PortChoice>,
+    pub inline: Vec<PortChoice>,
     pub sut: SutControl,
 }
 
@@ -19,7 +20,7 @@ impl BenchFile {
     pub fn read(path: &Path) -> Result<Self, Problems> {
         let folder = path.parent().unwrap_or(Path::new(""));
         read_toml(&Source::read(path)?, |top| {
-            top.allow(&[&["format", "icd", "ports", "sut"]]);
+            top.allow(&[&["format", "icd", "ports", "inline", "sut"]]);
             let table = |key| top.get(key).and_then(|item| item.table());
             let icds =
                 top.get("icd").and_then(|item| if item.is_text() { Some(vec![item]) } else { item.list() });
@@ -30,9 +31,12 @@ impl BenchFile {
                     place: Some(item.place()),
                 })
             };
+            let ports =
+                |key| table(key).into_iter().flat_map(|ports| ports.items()).filter_map(port).collect();
             Self {
                 icds: icds.into_iter().flatten().filter_map(|item| Some(folder.join(item.text()?))).collect(),
-                ports: table("ports").into_iter().flat_map(|ports| ports.items()).filter_map(port).collect(),
+                ports: ports("ports"),
+                inline: ports("inline"),
                 sut: table("sut").map(|sut| read_sut(sut, folder)).unwrap_or_default(),
             }
         })

@@ -30,6 +30,7 @@ pub struct Builder {
     icds: Vec<IcdFile>,
     bench_file: Option<PathBuf>,
     pub(super) ports: Vec<PortChoice>,
+    pub(super) inline: Vec<PortChoice>,
     pub(super) role: Role,
     pub(super) hold: bool,
     pub(super) real: bool,
@@ -54,6 +55,7 @@ impl Default for Builder {
             icds: Vec::new(),
             bench_file: None,
             ports: Vec::new(),
+            inline: Vec::new(),
             role: Role::Tester,
             hold: false,
             real: false,
@@ -105,6 +107,12 @@ impl Builder {
     /// Says where a bus is, as `--port BUS=SPEC` does. This overrides the bench file.
     pub fn port(mut self, bus: &str, spec: &str) -> Self {
         self.ports.push(PortChoice { bus: bus.into(), spec: spec.into(), place: None });
+        self
+    }
+
+    /// Names a second port for a bus, towards the aircraft, as `--inline BUS=SPEC` does. The bench then forwards between the two.
+    pub fn inline(mut self, bus: &str, spec: &str) -> Self {
+        self.inline.push(PortChoice { bus: bus.into(), spec: spec.into(), place: None });
         self
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use avbus_drivers::{Clock, Driver, VirtualPort};
-use avbus_engine::{BusSetup, Command, Config, Engine, Owner, Plan, Role};
+use avbus_drivers::{Clock, VirtualPort};
+use avbus_engine::{BusSetup, Command, Config, End, Engine, Owner, Plan, Role};
 use avbus_icd::{Lanes, Reason, Refusal};
 
 use super::ports::{Context, Port, PortKind, choose};
@@ -12,10 +12,10 @@ use super::{Builder, SutControl, real_is_demanded, refuse_unless_real};
 use crate::connection::{Connection, Mode};
 use crate::control::{Listener, Server};
 use crate::equipment::{Host, Maker};
-use crate::run::{Hub, RealTime, Rig, Station, VirtualTime, host_on_thread, record};
+use crate::run::{Attached, Hub, RealTime, Rig, Station, VirtualTime, host_on_thread, record};
 use crate::{Bench, Result, Scenario};
 
-type Drivers = Vec<Box<dyn Driver>>;
+type Drivers = Vec<Attached>;
 
 impl Builder {
     /// Opens the ports, runs the bench file's `setup` and, unless the bench is held, begins to send and waits for
@@ -26,7 +26,7 @@ impl Builder {
         let icd = Arc::new(icd);
         let context =
             Context { icd: &icd, role: self.role, bus_types: &self.bus_types, transports: &self.transports };
-        let ports = context.assign(&chosen)?;
+        let ports = context.assign(&chosen, [&file.inline, &self.inline])?;
         let real_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Real(..)));
         self.check_roles(&ports, real_ports)?;
         // A second bench on the same socket must be refused before it touches a port or a recording.
@@ -34,7 +34,8 @@ impl Builder {
 
         let clock = self.clock.as_deref().map_or_else(|| Ok(Clock::start()), Clock::follow)?;
         let (mut drivers, mut far_ends, mut buses) = (Drivers::new(), Drivers::new(), Vec::new());
-        for (Port { spec, bus_type, kind }, (_, bus)) in ports.into_iter().zip(icd.buses()) {
+        let mut second_ports = Drivers::new();
+        for (Port { spec, bus_type, kind, inline }, (id, bus)) in ports.into_iter().zip(icd.buses()) {
             let driver = match kind {
                 PortKind::Real(transport, request) => transport.open(&request, clock.clone())?,
                 PortKind::Off | PortKind::Virtual(_) => {
@@ -47,14 +48,28 @@ impl Builder {
                         port.filter(switch);
                     }
                     if self.stand_in.is_some() && !real_ports {
-                        far_ends.push(Box::new(port.connect()));
+                        far_ends.push((id, End::Sut, Box::new(port.connect())));
                     }
                     Box::new(port)
                 }
             };
-            buses.push(BusSetup { bus_type, port: spec.into(), traits: driver.traits() });
-            drivers.push(driver);
+            let mut setup = BusSetup { bus_type, port: spec.into(), traits: driver.traits(), inline: None };
+            drivers.push((id, End::Sut, driver));
+            if let Some((spec, transport, request)) = inline {
+                let driver = transport.open(&request, clock.clone())?;
+                if driver.traits().lanes != setup.traits.lanes {
+                    return Err(Refusal::new(
+                        Reason::Conflict,
+                        format!("{} and {spec} do not have the same networks", setup.port),
+                    )
+                    .into());
+                }
+                setup.inline = Some((spec.into(), driver.traits()));
+                second_ports.push((id, End::Aircraft, driver));
+            }
+            buses.push(setup);
         }
+        drivers.append(&mut second_ports);
         let config = Arc::new(Config {
             icd: icd.clone(),
             role: self.role,

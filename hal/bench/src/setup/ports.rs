@@ -93,6 +93,8 @@ pub(super) struct Port<'a> {
     pub spec: &'a str,
     pub bus_type: Arc<dyn BusType>,
     pub kind: PortKind<'a>,
+    /// The port towards the aircraft, if the bench is in line.
+    pub inline: Option<(&'a str, &'a dyn Transport, PortRequest<'a>)>,
 }
 
 /// What is needed to make sense of a port.
@@ -104,8 +106,8 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// One port for each bus.
-    pub fn assign(&self, chosen: &Chosen<'a>) -> Result<Vec<Port<'a>>> {
+    /// One port for each bus, and a second for those in the layers of `inline`.
+    pub fn assign(&self, chosen: &Chosen<'a>, inline: [&'a [PortChoice]; 2]) -> Result<Vec<Port<'a>>> {
         let mut taken = HashMap::new();
         let mut ports = Vec::new();
         for (id, bus) in self.icd.buses() {
@@ -116,14 +118,20 @@ impl<'a> Context<'a> {
                 })?
                 .clone();
             ports.push(match chosen.get(&id) {
-                None => Port { spec: "virtual", bus_type, kind: PortKind::Virtual(None) },
+                None => Port { spec: "virtual", bus_type, kind: PortKind::Virtual(None), inline: None },
                 Some(choice) => {
                     let kind = self
                         .parse(id, &choice.spec, &*bus_type, &mut taken)
                         .map_err(|refusal| choice.blame(refusal))?;
-                    Port { spec: choice.spec.trim(), bus_type, kind }
+                    Port { spec: choice.spec.trim(), bus_type, kind, inline: None }
                 }
             });
+        }
+
+        let [from_file, given] = inline.map(|layer| by_bus(self.icd, layer));
+        for (id, choice) in BTreeMap::from_iter(from_file?.into_iter().chain(given?)) {
+            self.put_in_line(id, &choice.spec, &mut ports[id.0], &mut taken)
+                .map_err(|refusal| choice.blame(refusal))?;
         }
 
         let unnamed: Vec<_> =
@@ -138,6 +146,32 @@ impl<'a> Context<'a> {
                 .into());
         }
         Ok(ports)
+    }
+
+    fn put_in_line(
+        &self,
+        id: BusId,
+        spec: &'a str,
+        port: &mut Port<'a>,
+        taken: &mut HashMap<String, BusId>,
+    ) -> Result<(), Refusal> {
+        if self.role != Role::Tester {
+            return Err(Refusal::new(
+                Reason::Conflict,
+                format!("a bench with the role `{}` cannot be in line", self.role),
+            ));
+        }
+        // Towards the aircraft, the bench stands where the SUT would.
+        let second = Self { role: Role::Sut, ..*self }.parse(id, spec, &*port.bus_type, taken)?;
+        let (PortKind::Real(..), PortKind::Real(transport, request)) = (&port.kind, second) else {
+            let name = &self.icd[id].name;
+            return Err(Refusal::new(Reason::Conflict, format!("in line, {name} needs two real ports"))
+                .hint(format!(
+                    "--port {name}=… is towards the SUT, and --inline {name}=… towards the aircraft"
+                )));
+        };
+        port.inline = Some((spec.trim(), transport, request));
+        Ok(())
     }
 
     fn switch(

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use avbus_arinc429::{Signal, Speed};
 use avbus_bridge::protocol::{CHANNELS, SPEEDS};
-use avbus_engine::{Packet, PortTraits, Side, Traffic};
+use avbus_engine::{End, Packet, PortTraits, Side, Traffic};
 use avbus_icd::schema::arinc429::Arinc429Bus;
 use avbus_icd::{BusId, Lanes, Nanos, Reason, Refusal, time};
 
@@ -159,7 +159,16 @@ impl Driver for Port {
             self.packet.clear();
             self.packet.extend(signal.to_bytes());
             let (duration, bytes) = (signal.nanos(speed), &self.packet);
-            traffic.push(Packet { time, duration, bus: self.bus, lane: 0, side, damaged: false, bytes });
+            traffic.push(Packet {
+                time,
+                duration,
+                bus: self.bus,
+                end: End::Sut,
+                lane: 0,
+                side,
+                damaged: false,
+                bytes,
+            });
         }
         let losses = session.rx_losses(number);
         Ok(Delivery { dropped: [losses.words, 0], delay: losses.delay, ..delivery })

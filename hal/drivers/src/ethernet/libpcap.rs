@@ -63,7 +63,12 @@ impl Socket for PcapSocket {
         let mut dropped = 0;
         for frame in frames {
             match self.capture.sendpacket(frame).map_err(io_error) {
-                Err(error) if matches!(Errno::from_io_error(&error), Some(Errno::NOBUFS | Errno::AGAIN)) => {
+                Err(error)
+                    if matches!(
+                        Errno::from_io_error(&error),
+                        Some(Errno::NOBUFS | Errno::AGAIN | Errno::MSGSIZE)
+                    ) =>
+                {
                     dropped += 1
                 }
                 sent => sent?,

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::{io, ops::RangeInclusive, time::Duration};
 
 use avbus_engine::bus::LINK_TYPE_ETHERNET;
-use avbus_engine::{Packet, PortTraits, Role, Side, Traffic};
+use avbus_engine::{End, Packet, PortTraits, Role, Side, Traffic};
 use avbus_icd::{BusId, Lanes, Nanos, Reason, Refusal, suggest, time};
 use rustix::io::Errno;
 
@@ -192,7 +192,16 @@ impl<S: Socket> Port<S> {
         let firsts = self.interfaces.iter().enumerate().filter_map(|(lane, interface)| {
             let (date, bytes) = interface.socket.frame(interface.next)?;
             let time = time::from_duration(date.saturating_sub(self.epoch));
-            Some(Packet { time, duration: 0, bus: self.bus, lane, side: Side::Rx, damaged: false, bytes })
+            Some(Packet {
+                time,
+                duration: 0,
+                bus: self.bus,
+                end: End::Sut,
+                lane,
+                side: Side::Rx,
+                damaged: false,
+                bytes,
+            })
         });
         firsts.min_by_key(|packet| packet.time)
     }

@@ -162,7 +162,9 @@ impl Socket for PacketSocket {
                 Ok(sent) => done += sent,
                 Err(error) => match Errno::from_io_error(&error) {
                     Some(Errno::INTR) => {}
-                    Some(Errno::AGAIN | Errno::NOBUFS) => (done, dropped) = (done + 1, dropped + 1),
+                    Some(Errno::AGAIN | Errno::NOBUFS | Errno::MSGSIZE) => {
+                        (done, dropped) = (done + 1, dropped + 1)
+                    }
                     _ => return Err(error),
                 },
             }

@@ -38,7 +38,7 @@ impl BusType for Afdx {
     }
 
     fn carrier(&self, bus: &Bus) -> Result<Box<dyn Carrier>, Refusal> {
-        Ok(Box::new(Networks::new(detail(bus)?)))
+        Ok(Box::new(Networks::new(bus, detail(bus)?)))
     }
 
     fn line_time(&self, bus: &Bus, message: usize) -> Nanos {
@@ -47,6 +47,11 @@ impl BusType for Afdx {
         first
             .zip(detail::<AfdxBus>(bus).ok())
             .map_or(1, |(length, afdx)| size::line_nanos(length, afdx.bit_rate))
+    }
+
+    fn is_split(&self, bus: &Bus, message: usize) -> bool {
+        link_of(bus, message)
+            .is_some_and(|link| size::frames(bus.messages[message].size, link.lmax).count() > 1)
     }
 
     fn least_spacing(&self, bus: &Bus, message: usize) -> Option<Nanos> {

@@ -59,7 +59,7 @@ impl Directory {
         Ok((place, self.bus.vls[place]))
     }
 
-    fn message(&self, vl: usize, address: Ipv4Addr, service: Service) -> Result<usize, Mismatch> {
+    pub fn message(&self, vl: usize, address: Ipv4Addr, service: Service) -> Result<usize, Mismatch> {
         let ports = &self.bus.ports;
         let mut same_port =
             self.carried[vl].iter().copied().filter(|&message| ports[message].service() == service);

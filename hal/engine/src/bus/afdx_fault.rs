@@ -69,11 +69,11 @@ impl FrameFault {
         match *self {
             Self::Jump(steps) => view::set_number(flight.bytes, number?.ahead(steps)),
             Self::Stuck => {
-                let last = networks.numbers(flight).last?;
+                let last = networks.numbers(flight)?.last?;
                 view::set_number(flight.bytes, last);
             }
             Self::Reset => {
-                let (numbers, number) = (networks.numbers(flight), number?);
+                let (numbers, number) = (networks.numbers(flight)?, number?);
                 numbers.resetting[0] = true;
                 // Once for a run of hits, and then the count goes on from there.
                 if !numbers.resetting[1] {
@@ -91,7 +91,7 @@ impl FrameFault {
                 let (offset, length) = Frame::parse(flight.bytes)
                     .map(|frame| (frame.header.fragment_offset, frame.data.len()))
                     .ok()?;
-                let numbers = networks.numbers(flight);
+                let numbers = networks.numbers(flight)?;
                 if offset == 0 {
                     numbers.fragment_size = length;
                 }

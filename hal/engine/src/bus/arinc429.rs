@@ -17,7 +17,7 @@ use crate::{
     Wire, WireFault,
 };
 
-const WORD_BYTES: usize = 4;
+pub(super) const WORD_BYTES: usize = 4;
 const FINE: usize = 1;
 
 impl BusType for Arinc429 {
@@ -52,6 +52,10 @@ impl BusType for Arinc429 {
 
     fn line_time(&self, bus: &Bus, _: usize) -> Nanos {
         detail::<Arinc429Bus>(bus).map_or(1, |line| line.speed.slot_nanos())
+    }
+
+    fn is_split(&self, bus: &Bus, message: usize) -> bool {
+        bus.messages[message].words.len() > 1
     }
 
     fn lengths(&self) -> RangeInclusive<usize> {

@@ -10,12 +10,13 @@ use avbus_icd::{BusId, Lanes, MessageId, Nanos, ParamId, Reason, Refusal, Status
 use crate::audit::Auditor;
 use crate::counters::Counters;
 use crate::fault::FaultTable;
+use crate::forward::Forwarder;
 use crate::inbox::Inboxes;
 use crate::observe::{Mishap, Observer};
 use crate::send::{Change, Sender, Shared};
 use crate::{
-    Config, Event, FaultId, Lateness, Outcome, Packet, Plan, Received, Reception, Refused, Reply, Store,
-    TaskId, Traffic,
+    Config, End, Event, FaultId, Lateness, Outcome, Packet, Plan, Received, Reception, Refused, Reply, Side,
+    Store, TaskId, Traffic,
 };
 
 /// Less delay than this is the jitter of any general-purpose machine.
@@ -65,6 +66,8 @@ impl Journal {
 pub struct Engine {
     config: Arc<Config>,
     senders: Vec<Sender>,
+    /// For each bus that the bench is in line on.
+    forwarders: Vec<(BusId, Forwarder)>,
     counters: Vec<Counters>,
     faults: FaultTable,
     observer: Observer,
@@ -82,7 +85,7 @@ pub struct Engine {
 impl Engine {
     /// Fails if the ICD does not say enough to play this side, or a message has no way to travel.
     pub fn new(config: Arc<Config>) -> Result<Self, Refusal> {
-        let mut senders = Vec::new();
+        let (mut senders, mut forwarders) = (Vec::new(), Vec::new());
         for (id, bus) in config.icd.buses() {
             let setup = &config.buses[id.0];
             let stranded =
@@ -91,13 +94,15 @@ impl Engine {
                 let text = format!("{} travels only on a network that {} lacks", message.name, setup.port);
                 return Err(Refusal::new(Reason::Conflict, text).hint("name an interface for each network"));
             }
-            let role = if config.is_off(id) { crate::Role::Monitor } else { config.role };
+            let role = if config.is_off(id) { crate::Role::Monitor } else { config.role_on(id) };
+            forwarders.extend(Forwarder::new(&config, id)?.map(|forwarder| (id, forwarder)));
             senders.push(Sender::new(&config, id, setup.bus_type.protocol(bus, role)?)?);
         }
         Ok(Self {
             counters: senders.iter().map(|_| Counters::default()).collect(),
             lead: senders.iter().map(|sender| sender.lead).max().unwrap_or(0),
             senders,
+            forwarders,
             faults: FaultTable::default(),
             observer: Observer::new(&config),
             inboxes: Inboxes::new(&config),
@@ -128,9 +133,18 @@ impl Engine {
 
     /// Takes a received packet. Those of one bus come in the order of their times.
     pub fn receive(&mut self, packet: Packet<'_>) {
+        self.auditor.take(packet);
+        let Self { config, faults, observer, journal, .. } = self;
+        match self.forwarders.iter_mut().find(|(bus, _)| *bus == packet.bus && !self.held) {
+            Some((_, forwarder)) => forwarder.take(packet, &mut Shared { config, faults, observer, journal }),
+            None => self.read(packet),
+        }
+    }
+
+    /// Takes a packet through the receive checks.
+    fn read(&mut self, packet: Packet<'_>) {
         let reception = self.senders[packet.bus.0].protocol.receive(packet);
         self.counters[packet.bus.0].count(packet.lane, &reception);
-        self.auditor.take(packet);
         if let Reception::Delivered { message, payload, from } = reception {
             let id = MessageId(packet.bus, message);
             let message = &self.config.icd[id];
@@ -138,7 +152,7 @@ impl Engine {
             if message.variable {
                 self.inboxes.push(id, packet.time, from.map(|peer| peer.address), payload);
             }
-            if let Some(reply) = message.reply.filter(|_| !self.held) {
+            if let Some(reply) = message.reply.filter(|_| !self.held && !self.config.is_in_line(packet.bus)) {
                 let (change, sender) =
                     (Change::Send(Some(payload.into()), from), &mut self.senders[packet.bus.0]);
                 if sender.sends_waiting(reply) < self.config.icd[MessageId(packet.bus, reply)].depth {
@@ -163,6 +177,9 @@ impl Engine {
         self.counters[bus.0].lanes.iter_mut().zip(dropped).for_each(|(lane, count)| lane.dropped += count);
         self.observer.mishap(now, now, Mishap::LostReceiving(bus));
         self.auditor.lost(bus);
+        if self.config.is_in_line(bus) {
+            self.observer.mishap(now, now, Mishap::LostSending(bus));
+        }
     }
 
     /// Learns that a driver, some time after `since`, failed to send packets that it had taken.
@@ -227,7 +244,7 @@ impl Engine {
         self.auditor.release(owner);
     }
 
-    /// Gives `send` what each bus has due.
+    /// Gives `send` what each port has due. All packets of one call have the same [`End`].
     pub fn transmit(&mut self, now: Nanos, mut send: impl FnMut(BusId, &Traffic) -> Departure) {
         for bus in (0..self.senders.len()).map(BusId) {
             let Some(due) = self.due(bus).filter(|&due| due <= now) else { continue };
@@ -238,22 +255,49 @@ impl Engine {
                 &mut Shared { config, faults, observer, journal },
                 &mut self.traffic,
             );
-            self.journal
-                .hits
-                .drain(..)
-                .for_each(|(time, fault, total)| self.observer.hit(time, fault, total));
             if !self.traffic.is_empty() {
                 let departure = send(bus, &self.traffic);
-                self.account(bus, due, departure);
+                self.senders[bus.0].left_by(departure.time);
+                self.account(bus, due, self.senders[bus.0].lead, departure);
             }
         }
+        for (place, end) in (0..self.forwarders.len()).flat_map(|place| End::BOTH.map(|end| (place, end))) {
+            self.forward(now, place, end, &mut send);
+        }
+        self.journal.hits.drain(..).for_each(|(time, fault, total)| self.observer.hit(time, fault, total));
         self.faults.advance(now, &mut self.journal);
+    }
+
+    /// Sends what one end of a bus in line has due. The bench reads it as the unit there will.
+    fn forward(
+        &mut self,
+        now: Nanos,
+        place: usize,
+        end: End,
+        send: &mut impl FnMut(BusId, &Traffic) -> Departure,
+    ) {
+        let (bus, forwarder) = &mut self.forwarders[place];
+        let Some(due) = forwarder.next_due(end).filter(|&due| due <= now) else { return };
+        let (bus, lead) = (*bus, forwarder.lead(end));
+        self.traffic.clear();
+        forwarder.transmit(now, end, &mut self.traffic);
+        let departure = send(bus, &self.traffic);
+        self.account(bus, due, lead, departure);
+        let traffic = std::mem::take(&mut self.traffic);
+        traffic.iter().for_each(|packet| self.read(Packet { side: Side::Rx, ..packet }));
+        self.traffic = traffic;
     }
 
     /// When [`transmit`](Self::transmit) is next needed.
     pub fn next_transmission(&self) -> Option<Nanos> {
         (0..self.senders.len())
             .filter_map(|bus| self.due(BusId(bus)))
+            .chain(
+                self.forwarders
+                    .iter()
+                    .flat_map(|(_, forwarder)| End::BOTH.map(|end| forwarder.next_due(end)))
+                    .flatten(),
+            )
             .chain(self.faults.next_deadline())
             .min()
     }
@@ -282,12 +326,11 @@ impl Engine {
         if self.held { None } else { self.senders[bus.0].next_due() }
     }
 
-    fn account(&mut self, bus: BusId, due: Nanos, departure: Departure) {
-        self.senders[bus.0].left_by(departure.time);
+    fn account(&mut self, bus: BusId, due: Nanos, lead: Nanos, departure: Departure) {
         let lanes = &mut self.counters[bus.0].lanes;
         self.traffic.iter().for_each(|packet| lanes[packet.lane].sent += 1);
         self.unsent(due, departure.time, bus, departure.dropped);
-        let delay = departure.time.saturating_sub(due + self.senders[bus.0].lead);
+        let delay = departure.time.saturating_sub(due + lead);
         self.delayed(due, departure.time, bus, delay);
     }
 

@@ -1,4 +1,4 @@
-//! What faults do to a payload.
+//! What faults do to a payload. The same code serves the messages that the bench makes and those that it forwards.
 
 use std::sync::Arc;
 
@@ -59,11 +59,11 @@ impl Harm {
     }
 
     /// Whether it can do anything to a payload of `size` bytes.
-    pub fn suits(&self, message: &Message, size: usize) -> bool {
+    pub fn suits(&self, message: Option<&Message>, size: usize) -> bool {
         match self {
-            Self::Edit(edits) => {
+            Self::Edit(edits) => message.is_some_and(|message| {
                 edits.iter().any(|(at, _)| message.params[*at].layout.field.bytes().end <= size)
-            }
+            }),
             Self::Wire(fault) => fault.suits(size),
             _ => true,
         }

@@ -37,7 +37,8 @@ pub(crate) struct PlannedFault {
 #[derive(Clone, Copy)]
 pub(crate) struct Offer<'a> {
     pub message: MessageId,
-    pub icd: &'a Message,
+    /// There is none for traffic that the ICD lacks.
+    pub icd: Option<&'a Message>,
     pub due: Nanos,
     pub lanes: Lanes,
     /// The size of its payload.
@@ -138,7 +139,7 @@ impl Fault {
         journal.hit(
             offer.due,
             self.id,
-            Some(offer.message).filter(|_| !matches!(*aim.harm, Harm::Babble(_))),
+            Some(offer.message).filter(|_| offer.icd.is_some() && !matches!(*aim.harm, Harm::Babble(_))),
             self.hits,
         );
         if aim.harm.freezes() && !follows_a_hit {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use avbus_icd::{BusId, Element, Kind, Lanes, MessageId, Reason, Refusal, Value, time};
 
-use super::harm::{ON_ANYTHING, ON_PARAMS, edit};
+use super::harm::{ON_ANYTHING, ON_PARAMS, any_traffic, edit};
 use crate::fault::{Aim, Harm, PlannedFault};
-use crate::{Argument, Config, FaultSpec, Side, Target};
+use crate::forward::UNKNOWN;
+use crate::{Argument, Config, FaultSpec, Target};
 
 const LEVELS: &[Kind] = &[Kind::Sut, Kind::Bus, Kind::Link, Kind::Message, Kind::Param];
 
@@ -25,7 +26,7 @@ impl Config {
         } else {
             above_params
         };
-        let elements = self.elements(&spec.target, levels, Some(Side::Tx), true)?;
+        let elements = self.breakable(&spec.target, levels)?;
         let target = match (&spec.target, &elements[..]) {
             (Target::Path(glob), [_, _, ..]) => glob.clone(),
             _ => self.icd.path(elements[0]),
@@ -40,7 +41,7 @@ impl Config {
             let lanes = self.lanes(message.0, spec.network.as_deref())?.and(lanes);
             (!lanes.and(self.icd[message].lanes).is_empty()).then(|| Aim::new(message, lanes, harm))
         };
-        let aims: Vec<_> = harms.into_iter().filter_map(aim).collect();
+        let mut aims: Vec<_> = harms.into_iter().filter_map(aim).collect();
         if aims.is_empty() {
             let network = spec.network.as_deref().unwrap_or_default();
             return Err(Refusal::new(
@@ -55,10 +56,11 @@ impl Config {
         what.extend(spec.effect.argument().map(|argument| format!("={argument}")));
         what.extend(spec.network.iter().map(|network| format!(" on network {}", network.to_uppercase())));
         let affects = aims.iter().map(|aim| self.icd.path(Element::Message(aim.message))).collect();
+        aims.extend(self.aims_at_unknown(spec, argument, &elements)?);
+        aims.sort_by_key(|aim| aim.message);
         Ok(PlannedFault { spec: spec.clone(), what, affects, aims })
     }
 
-    /// In the order of their messages.
     fn harms(
         &self,
         spec: &FaultSpec,
@@ -67,7 +69,7 @@ impl Config {
     ) -> Result<Vec<Harmed>, Refusal> {
         let above_params = elements.iter().filter(|element| element.as_param().is_none());
         let messages = above_params.flat_map(|&element| self.icd.messages(element));
-        let sent: BTreeSet<_> = messages.filter(|&message| self.side(message) == Side::Tx).collect();
+        let sent: BTreeSet<_> = messages.filter(|&message| self.passes(message)).collect();
 
         let mut edits = BTreeMap::<_, Vec<_>>::new();
         for id in elements.iter().filter_map(|element| element.as_param()).filter(|id| !sent.contains(&id.0))
@@ -77,14 +79,31 @@ impl Config {
         let mut harms =
             Vec::from_iter(edits.into_iter().map(|(id, edits)| (id, (Harm::Edit(edits), Lanes::ALL))));
         for id in sent {
-            harms.extend(match self.harm(id, argument)? {
-                // The other network goes on, and so must the numbering.
-                Some((Harm::Stop, lanes)) if spec.network.is_some() => Some((id, (Harm::Drop, lanes))),
-                harm => harm.map(|harm| (id, harm)),
-            });
+            harms.extend(self.harm(id, argument)?.map(|(harm, lanes)| (id, (narrowed(harm, spec), lanes))));
         }
-        harms.sort_by_key(|&(id, _)| id);
         Ok(harms)
+    }
+
+    /// A fault on a whole bus in line hits the traffic that the ICD lacks too, if its kind needs no ICD.
+    fn aims_at_unknown(
+        &self,
+        spec: &FaultSpec,
+        argument: Argument<'_>,
+        elements: &[Element],
+    ) -> Result<Vec<Aim>, Refusal> {
+        let is_whole = |&(id, _): &(BusId, _)| {
+            let bus = Element::Bus(id);
+            self.is_in_line(id)
+                && elements.iter().any(|&element| element == bus || Some(element) == self.icd.parent(bus))
+        };
+        let mut aims = Vec::new();
+        for (bus, _) in self.icd.buses().filter(is_whole) {
+            let harm = any_traffic(argument)?.zip(self.lanes(bus, spec.network.as_deref()));
+            aims.extend(
+                harm.map(|(harm, lanes)| Aim::new(MessageId(bus, UNKNOWN), lanes, narrowed(harm, spec))),
+            );
+        }
+        Ok(aims)
     }
 
     /// The lanes that `network` means, unless it is not connected.
@@ -102,8 +121,17 @@ impl Config {
         };
         let wire = if let Harm::Wire(fault) = &*aim.harm { Some(fault) } else { None };
         let needs_both = kind == "diverge" || wire.is_some_and(|fault| fault.needs_both_lanes());
-        match bus.traits.refuses.iter().find(|(refused, _)| *refused == kind) {
+        let is_split = || bus.bus_type.is_split(&self.icd[id], aim.message.1);
+        let in_line = self.is_in_line(id).then_some(&*aim.harm);
+        match bus.ports().flat_map(|(.., port)| &port.refuses).find(|(refused, _)| *refused == kind) {
             Some((_, reason)) => refuse(reason),
+            None if in_line.is_some_and(|harm| harm.originates() || matches!(harm, Harm::Spacing(..))) => {
+                refuse("in line, the bench makes and shapes no messages")
+            }
+            None if matches!(in_line, Some(Harm::Edit(_) | Harm::Freeze)) && is_split() => refuse(&format!(
+                "in line, it passes on each part of {} before it has the rest",
+                self.icd[aim.message].name
+            )),
             None if needs_both && !self.is_off(id) && bus.traits.lanes != Lanes::ALL => {
                 refuse("it has only one network")
             }
@@ -114,14 +142,18 @@ impl Config {
     }
 
     pub(super) fn check_length(&self, bus: BusId, length: usize) -> Result<(), Refusal> {
-        let bus = &self.buses[bus.0];
-        match &bus.traits.lengths {
+        self.buses[bus.0].ports().try_for_each(|(_, port, traits)| match &traits.lengths {
             Some((lengths, why)) if !lengths.contains(&length) => {
-                Err(Refusal::new(Reason::Unsupported, format!("{} cannot send that length: {why}", bus.port)))
+                Err(Refusal::new(Reason::Unsupported, format!("{port} cannot send that length: {why}")))
             }
             _ => Ok(()),
-        }
+        })
     }
+}
+
+/// Where the other network goes on, so must the numbering.
+fn narrowed(harm: Harm, spec: &FaultSpec) -> Harm {
+    if matches!(harm, Harm::Stop) && spec.network.is_some() { Harm::Drop } else { harm }
 }
 
 fn unsuited(kind: &str, target: &str) -> Refusal {

@@ -118,7 +118,7 @@ impl Config {
 }
 
 /// The kinds that need to know nothing about a message.
-fn any_traffic(argument: Argument<'_>) -> Result<Option<Harm>, Refusal> {
+pub(super) fn any_traffic(argument: Argument<'_>) -> Result<Option<Harm>, Refusal> {
     let fault = match argument.kind {
         "stop" => return argument.none().map(|()| Some(Harm::Stop)),
         "drop" => return argument.none().map(|()| Some(Harm::Drop)),

@@ -15,8 +15,37 @@ impl Config {
         side: Option<Side>,
         globs: bool,
     ) -> Result<Vec<Element>, Refusal> {
-        let wanted = |element| side.is_none_or(|side| self.has_side(element, side));
-        let elements = match target {
+        let elements =
+            self.find(target, kinds, |element| side.is_none_or(|side| self.has_side(element, side)), globs)?;
+        // Either all of them travel the right way, or none does.
+        side.map(|side| self.require_side(elements[0], side)).transpose()?;
+        Ok(elements)
+    }
+
+    /// The same for a fault, which acts on what the bench sends or forwards.
+    pub(super) fn breakable(&self, target: &Target, kinds: &[Kind]) -> Result<Vec<Element>, Refusal> {
+        let passes = |element| self.icd.messages(element).into_iter().any(|message| self.passes(message));
+        let elements = self.find(target, kinds, passes, true)?;
+        if !passes(elements[0]) {
+            self.require_side(elements[0], Side::Tx).map_err(|refusal| refusal.hint("to break what another unit sends, put the bench between the two with `--inline BUS=SPEC`"))?;
+        }
+        Ok(elements)
+    }
+
+    /// Whether the bench sends or forwards a message.
+    pub(super) fn passes(&self, message: MessageId) -> bool {
+        self.side(message) == Side::Tx || self.is_in_line(message.0)
+    }
+
+    /// Those that are `wanted`, if there are any.
+    fn find(
+        &self,
+        target: &Target,
+        kinds: &[Kind],
+        wanted: impl Fn(Element) -> bool,
+        globs: bool,
+    ) -> Result<Vec<Element>, Refusal> {
+        Ok(match target {
             Target::Path(path) if globs => self.icd.glob(path, kinds, wanted)?,
             Target::Path(path) => vec![self.icd.resolve_among(path, kinds, wanted)?],
             &Target::Resolved(element) if self.icd.contains(element) && kinds.contains(&element.kind()) => {
@@ -25,10 +54,7 @@ impl Config {
             Target::Resolved(_) => {
                 return Err(Refusal::new(Reason::Unknown, "that id names nothing of this kind here"));
             }
-        };
-        // Either all of them travel the right way, or none does.
-        side.map(|side| self.require_side(elements[0], side)).transpose()?;
-        Ok(elements)
+        })
     }
 
     pub(super) fn params(
@@ -82,7 +108,9 @@ impl Config {
         }
         let verb = if side == Side::Tx { "send" } else { "receive" };
         let what = if matches!(element.kind(), Kind::Message | Kind::Param) { "" } else { "anything on " };
+        let is_in_line = self.icd.messages(element).iter().any(|message| self.is_in_line(message.0));
         let hint = match self.role {
+            _ if is_in_line => "in line it only forwards; `inject --force` changes a value on the way",
             Role::Tester => "it sends what is to-sut and receives what is from-sut; `--as sut` swaps that",
             Role::Sut => "it plays the SUT: it sends what is from-sut and receives what is to-sut",
             Role::Monitor => "it is a monitor, which never transmits",

@@ -24,7 +24,7 @@ pub(super) struct Babbler {
 /// Lets a fault decide whether it makes a message now.
 fn fire(fault: FaultId, message: MessageId, due: Nanos, shared: &mut Shared<'_>) -> Option<Origin<'static>> {
     let icd = &shared.config.icd[message];
-    let offer = Offer { message, icd, due, lanes: icd.lanes, size: icd.size, previous: &[] };
+    let offer = Offer { message, icd: Some(icd), due, lanes: icd.lanes, size: icd.size, previous: &[] };
     shared.faults.fire_extra(fault, &offer, shared.journal).map(Origin::Fault)
 }
 
@@ -32,7 +32,7 @@ impl Sender {
     /// Learns that a fault which makes messages begins at `start`.
     pub fn add_extra(&mut self, fault: FaultId, start: Nanos, message: usize, harm: &Harm) {
         match (harm, self.babblers.iter_mut().find(|babbler| babbler.fault == fault)) {
-            _ if self.outputs[message].is_none() => {}
+            _ if self.outputs.get(message).is_none_or(Option::is_none) => return,
             (Harm::Spurious, _) => _ = self.extras.insert((start, fault, message)),
             (Harm::Babble(_), Some(babbler)) => babbler.messages.push(message),
             (&Harm::Babble(interval), None) => {

@@ -15,7 +15,7 @@ use crate::engine::Journal;
 use crate::fault::{FaultTable, Harm, Hit};
 use crate::observe::Observer;
 use crate::stage::{Stage, Ticket};
-use crate::{Config, FaultId, Outgoing, Peer, Protocol, Random, Side, Traffic, Waveform, Wire};
+use crate::{Config, End, FaultId, Outgoing, Peer, Protocol, Random, Side, Traffic, Waveform, Wire};
 
 /// One copy of a periodic message may wait for its turn while the next is due. A third would only pile up.
 const MAX_PERIODIC_WAITING: usize = 2;
@@ -100,7 +100,7 @@ impl Sender {
             lead: traits.lead,
             port_keeps_time: traits.keeps_time,
             port_is_unpaced: traits.real && !traits.keeps_time,
-            stage: Stage::new(config, bus)?,
+            stage: Stage::new(config, bus, End::Sut)?,
             extras: BTreeSet::new(),
             babblers: Vec::new(),
             patience: patience.min().unwrap_or(Nanos::MAX),

@@ -99,8 +99,14 @@ impl Output {
         }
 
         let previous = if self.previous.is_empty() { &*payload } else { &self.previous };
-        let offer =
-            Offer { message: id, icd: message, due, lanes: outgoing.lanes, size: payload.len(), previous };
+        let offer = Offer {
+            message: id,
+            icd: Some(message),
+            due,
+            lanes: outgoing.lanes,
+            size: payload.len(),
+            previous,
+        };
         outgoing.hits.clear();
         outgoing.lanes_differ = false;
         let Some(lanes) = shared.faults.strike(&offer, shared.journal, &mut outgoing.hits) else {

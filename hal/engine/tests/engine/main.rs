@@ -1,5 +1,6 @@
 //! The engine by itself, with the test as its clock and its drivers. This is where stalls and losses are staged.
 
+mod in_line;
 mod reception;
 mod schedule;
 mod trouble;
@@ -22,6 +23,7 @@ struct Sent {
     at: Nanos,
     time: Nanos,
     bus: BusId,
+    end: End,
     lane: usize,
     bytes: Vec<u8>,
 }
@@ -43,14 +45,19 @@ impl Rig {
     }
 
     fn with_ports(icd: &str, adjust: impl Fn(BusId, &mut PortTraits)) -> Self {
+        Self::with_buses(icd, |id, setup| adjust(id, &mut setup.traits))
+    }
+
+    fn with_buses(icd: &str, adjust: impl Fn(BusId, &mut BusSetup)) -> Self {
         let icd = Arc::new(Icd::load(&[Source::new("icd.toml", icd)], &[&Afdx, &Arinc429]).unwrap());
         let setup = |(id, bus): (BusId, &avbus_icd::Bus)| {
             let bus_type: Arc<dyn BusType> =
                 if bus.type_name == "afdx" { Arc::new(Afdx) } else { Arc::new(Arinc429) };
-            let mut traits =
+            let traits =
                 PortTraits { lanes: Lanes::first(bus.lanes.len()), real: true, ..PortTraits::default() };
-            adjust(id, &mut traits);
-            BusSetup { bus_type, port: "test".into(), traits }
+            let mut setup = BusSetup { bus_type, port: "test".into(), traits, inline: None };
+            adjust(id, &mut setup);
+            setup
         };
         let config = Config {
             buses: icd.buses().map(setup).collect(),
@@ -98,6 +105,7 @@ impl Rig {
                 at: self.now,
                 time: p.time,
                 bus: p.bus,
+                end: p.end,
                 lane: p.lane,
                 bytes: p.bytes.into(),
             };
@@ -131,6 +139,7 @@ impl Rig {
             time: self.now,
             duration: 0,
             bus,
+            end: End::Sut,
             lane,
             side: Side::Rx,
             damaged: false,
