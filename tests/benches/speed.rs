@@ -165,8 +165,12 @@ fn in_line(desk: &Desk) {
             sleep(Duration::from_millis(600));
             tap.stop();
             let heard = Capture::read(&desk.path("heard.pcapng"));
-            let (sent, got) = (heard.on("a0"), heard.on("b0"));
-            assert!(sent.iter().map(|frame| &frame.bytes).eq(got.iter().map(|frame| &frame.bytes)));
+            // The bridge has chatter of its own, and may cut off what follows the IP packet.
+            let [sent, got] = ["a0", "b0"]
+                .map(|name| Vec::from_iter(heard.on(name).into_iter().filter(|frame| frame.bytes[0] == 3)));
+            assert!(
+                sent.iter().map(|frame| &frame.bytes[..42]).eq(got.iter().map(|frame| &frame.bytes[..42]))
+            );
             let mut delays: Vec<_> =
                 sent.iter().zip(got).map(|(sent, got)| (got.time - sent.time) as f64 / 1e3).collect();
 
