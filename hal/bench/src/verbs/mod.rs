@@ -65,7 +65,7 @@ pub enum Verb {
         disable_help_subcommand = true
     )]
     Stimulate(Box<Stimulate>),
-    /// Add a fault to what this bench sends
+    /// Add a fault to what this bench sends or forwards
     Inject(Box<Inject>),
     /// Start the faults that were injected with --arm, all at one instant
     Trigger {

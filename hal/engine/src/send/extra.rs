@@ -115,7 +115,9 @@ impl Sender {
                 let mut wire = Wire { stage: &mut self.stage, traffic, finished: &mut self.finished };
                 let packets =
                     outgoing.map_or(1, |outgoing| self.protocol.interject(outgoing, time, &mut wire));
-                babbler.next = due + packets * babbler.interval.unwrap_or(0);
+                // With no rate to keep, it is never behind.
+                babbler.next =
+                    if is_unlimited { time } else { due + packets * babbler.interval.unwrap_or(0) };
                 // One that another fault keeps off the line must take time all the same.
                 if self.stage.carrier.busy_until() == busy && !is_unlimited {
                     let line_time = shared.config.buses[self.bus.0]
