@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-pub(crate) const ETHERNET_HEADER: usize = 14;
+/// The two addresses and the EtherType.
+pub const ETHERNET_HEADER: usize = 14;
 pub(crate) const IP_HEADER: usize = 20;
 /// The size of a UDP header.
 pub const UDP_HEADER: usize = 8;

@@ -7,6 +7,7 @@ mod socket;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::{io, ops::RangeInclusive, time::Duration};
 
+use avbus_afdx::size::{ETHERNET_HEADER, FCS, FRAME};
 use avbus_engine::bus::LINK_TYPE_ETHERNET;
 use avbus_engine::{End, Packet, PortTraits, Role, Side, Traffic};
 use avbus_icd::{BusId, Lanes, Nanos, Reason, Refusal, suggest, time};
@@ -15,9 +16,7 @@ use rustix::io::Errno;
 use self::socket::{BATCH, PacketSocket};
 use crate::{Clock, Delivery, Driver, DriverError, PortRequest, Transport};
 
-const ETHERNET_HEADER: usize = 14;
-const FCS: usize = 4;
-const SHORTEST_ON_A_CARD: usize = 60;
+const SHORTEST_ON_A_CARD: usize = *FRAME.start() - FCS;
 /// The kernel stamps a frame a little before it can be read.
 const LAG: Nanos = 100 * time::MICROSECOND;
 /// A flood is read in pieces of this many frames, so that sending goes on between them.

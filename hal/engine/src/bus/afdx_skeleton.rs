@@ -3,12 +3,10 @@
 use avbus_afdx::analysis::{Link, Stream};
 use avbus_afdx::{BAGS, MAC_CONSTANT, Transport, VirtualLink, size};
 use avbus_icd::Nanos;
+use avbus_icd::schema::afdx::DEFAULT_BIT_RATE;
 use avbus_icd::time::MILLISECOND;
 
 use super::skeleton::{duration_key, period};
-
-/// What an ICD takes when it says nothing.
-const USUAL_BIT_RATE: u64 = 100_000_000;
 
 pub(super) fn bus(bus: &str, links: &[&Link], end: Nanos) -> String {
     let mut text = format!("[bus.{bus}]\ntype = \"afdx\"\n");
@@ -20,7 +18,7 @@ pub(super) fn bus(bus: &str, links: &[&Link], end: Nanos) -> String {
     // VLs that burst at different times can keep to BAGs that no link could reserve together.
     let share = |link: &&Link| {
         bag(link, end)
-            .map_or(0.0, |bag| VirtualLink { bag, lmax: lmax(link), ..link.link }.share(USUAL_BIT_RATE))
+            .map_or(0.0, |bag| VirtualLink { bag, lmax: lmax(link), ..link.link }.share(DEFAULT_BIT_RATE))
     };
     let bags_fit = links.iter().map(share).sum::<f64>() <= 1.0;
     for link in links {

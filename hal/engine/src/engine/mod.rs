@@ -152,7 +152,7 @@ impl Engine {
             if message.variable {
                 self.inboxes.push(id, packet.time, from.map(|peer| peer.address), payload);
             }
-            if let Some(reply) = message.reply.filter(|_| !self.held && !self.config.is_in_line(packet.bus)) {
+            if let Some(reply) = message.reply.filter(|_| !self.held) {
                 let (change, sender) =
                     (Change::Send(Some(payload.into()), from), &mut self.senders[packet.bus.0]);
                 if sender.sends_waiting(reply) < self.config.icd[MessageId(packet.bus, reply)].depth {

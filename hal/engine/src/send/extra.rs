@@ -95,7 +95,7 @@ impl Sender {
     ) {
         let mut babblers = std::mem::take(&mut self.babblers);
         babblers.retain_mut(|babbler| {
-            let is_unlimited = babbler.interval.is_none() && self.port_is_unpaced;
+            let is_unlimited = self.is_unlimited(babbler);
             for _ in 0..if is_unlimited { FLAT_OUT } else { usize::MAX } {
                 let due = babbler.next.max(now.saturating_sub(LONGEST_BURST));
                 let time = if is_unlimited { due.max(now) } else { due.max(self.stage.carrier.busy_until()) };
@@ -131,13 +131,14 @@ impl Sender {
         self.babblers = babblers;
     }
 
+    /// Whether only the port sets the pace of a flood.
+    fn is_unlimited(&self, babbler: &Babbler) -> bool {
+        babbler.interval.is_none() && self.port_is_unpaced
+    }
+
     pub(super) fn next_babble(&self) -> Option<Nanos> {
         let busy = |babbler: &Babbler| {
-            if babbler.interval.is_none() && self.port_is_unpaced {
-                0
-            } else {
-                self.stage.carrier.busy_until()
-            }
+            if self.is_unlimited(babbler) { 0 } else { self.stage.carrier.busy_until() }
         };
         self.babblers.iter().map(|babbler| babbler.next.max(busy(babbler))).min()
     }

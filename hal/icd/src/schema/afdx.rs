@@ -11,6 +11,8 @@ use crate::file::Table;
 use crate::share::Places;
 use crate::{Bus, Direction, Lanes, Message, Nanos, Value, suggest, time};
 
+/// The speed of a bus that names none, in bit/s.
+pub const DEFAULT_BIT_RATE: u64 = 100_000_000;
 const LARGEST_LMAX: usize = *size::FRAME.end();
 const MAX_SUB_VLS: usize = 4;
 const MAX_DEPTH: usize = 65_536;
@@ -34,7 +36,7 @@ impl Schema for Afdx {
     fn read_bus(&self, table: Table<'_>) -> Option<Bus> {
         table.allow(&[BUS_KEYS, &["speed", "mac_constant", "vl"]]);
         let speeds = [("10M", 10_000_000), ("100M", 100_000_000), ("1G", 1_000_000_000)];
-        let bit_rate = table.get("speed").and_then(|item| item.choice(&speeds)).unwrap_or(100_000_000);
+        let bit_rate = table.get("speed").and_then(|item| item.choice(&speeds)).unwrap_or(DEFAULT_BIT_RATE);
         let mac_constant = read_mac_constant(table).unwrap_or(MAC_CONSTANT);
         let mut reader = Reader {
             bus: AfdxBus { bit_rate, mac_constant, vls: Vec::new(), ports: Vec::new() },
