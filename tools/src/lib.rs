@@ -50,6 +50,14 @@ enum AnyVerb {
     Analyze(verb::analyze::Analyze),
     /// Show each frame and word of the running bench
     Dump(verb::dump::Dump),
+    #[command(flatten)]
+    IcdFiles(verb::icd_files::Verb),
+    #[command(flatten)]
+    Recordings(verb::recordings::Verb),
+    #[command(flatten)]
+    Model(verb::model::Verb),
+    #[command(flatten)]
+    Monitor(verb::monitor::Verb),
     /// Look after the ARINC 429 board
     #[command(subcommand)]
     Bridge(verb::bridge::Bridge),
@@ -82,6 +90,10 @@ pub fn main(builder: Builder) -> ExitCode {
         AnyVerb::Bridge(bridge) => bridge.run(&mut output),
         AnyVerb::Receive(receive) => receive.run(&context, &mut output),
         AnyVerb::Analyze(analyze) => analyze.run(context, &mut output),
+        AnyVerb::IcdFiles(verb) => verb.run(context, &mut output),
+        AnyVerb::Recordings(verb) => verb.run(context, &mut output),
+        AnyVerb::Model(verb) => verb.run(context, &mut output),
+        AnyVerb::Monitor(verb) => verb.run(context, &mut output),
         AnyVerb::Dump(dump) => dump.run(&context, &mut output),
     };
     ExitCode::from(output.finish(status))

@@ -28,12 +28,15 @@ pub mod demo;
 mod equipment;
 mod error;
 mod handle;
+pub mod model;
+pub mod recordings;
 mod report;
 mod run;
 mod scenario;
 mod session;
 mod setup;
 mod table;
+pub mod typed;
 pub mod verbs;
 
 /// For adding a port of your own.

@@ -45,6 +45,7 @@ fn join(bench: Bench, options: BenchOptions, builder: avbus::Builder) -> Result<
         || options.clock.is_some()
         || options.recording.record.is_some()
         || options.files.bench.is_some()
+        || options.models.any()
     {
         let refusal = Refusal::new(
             Reason::Conflict,

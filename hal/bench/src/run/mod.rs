@@ -19,7 +19,7 @@ pub(crate) use self::hub::{Client, Hub};
 pub use self::real_time::Timing;
 pub(crate) use self::{
     real_time::RealTime,
-    recorder::record,
+    recorder::RecordSettings,
     rig::Rig,
     stand_in::host_on_thread,
     station::{Attached, Station},

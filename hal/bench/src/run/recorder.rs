@@ -1,7 +1,7 @@
 //! The thread that writes a recording.
 
 use std::fs::File;
-use std::{io, path::Path, sync::Arc, time::Duration};
+use std::{io, path::Path, path::PathBuf, sync::Arc, time::Duration};
 
 use avbus_drivers::Recording;
 use avbus_engine::{Config, Event, Target};
@@ -9,20 +9,32 @@ use avbus_icd::time::MILLISECOND;
 use avbus_icd::{Element, Icd, Reason, Refusal};
 use serde_json::json;
 
-use super::Worker;
 use super::tap::{Batch, Note, Tap};
+use super::{Station, Worker};
 use crate::{Failure, Part, Result};
 
 /// The most that a bench which is killed can lose.
 const FLUSH_INTERVAL: u64 = 50 * MILLISECOND;
 
+/// Where a bench records, if it does.
+#[derive(Default)]
+pub(crate) struct RecordSettings {
+    pub path: Option<PathBuf>,
+    pub overwrite: bool,
+}
+
+impl RecordSettings {
+    /// `epoch` is the wall-clock time of the bench's zero.
+    pub fn start(&self, station: &mut Station, epoch: Duration) -> Result<()> {
+        if let Some(path) = &self.path {
+            station.set_recorder(record(path, self.overwrite, station.engine.config(), epoch)?);
+        }
+        Ok(())
+    }
+}
+
 /// Starts to record to `path`. A file that holds something is replaced only if `overwrite` says so.
-pub(crate) fn record(
-    path: &Path,
-    overwrite: bool,
-    config: &Arc<Config>,
-    epoch: Duration,
-) -> Result<(Tap, Worker)> {
+fn record(path: &Path, overwrite: bool, config: &Arc<Config>, epoch: Duration) -> Result<(Tap, Worker)> {
     let name = path.display().to_string();
     if !overwrite && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
         let refusal = Refusal::new(Reason::Conflict, format!("{name} already exists"));

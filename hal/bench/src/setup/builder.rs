@@ -14,7 +14,8 @@ use super::bench_file::BenchFile;
 use super::ports::{PortChoice, choose};
 use crate::analysis::{Analysis, Setting, analyze};
 use crate::equipment::Maker;
-use crate::run::Stop;
+use crate::model::Models;
+use crate::run::{RecordSettings, Stop};
 use crate::{Equipment, Result, Scenario, Timing, Wiring};
 
 pub(super) enum IcdFile {
@@ -38,12 +39,12 @@ pub struct Builder {
     pub(super) timing: Timing,
     pub(super) clock: Option<PathBuf>,
     pub(super) seed: u64,
-    pub(super) record: Option<PathBuf>,
-    pub(super) overwrite: bool,
+    pub(crate) recording: RecordSettings,
+    pub(crate) models: Models,
     pub(super) socket: Option<PathBuf>,
     pub(super) duration: Option<Nanos>,
     pub(super) stop: Stop,
-    pub(super) stand_in: Option<Maker>,
+    pub(crate) stand_in: Option<Maker>,
     pub(super) scenarios: Vec<Scenario>,
     pub(super) bus_types: Vec<Arc<dyn BusType>>,
     pub(super) transports: Vec<Arc<dyn Transport>>,
@@ -63,8 +64,8 @@ impl Default for Builder {
             timing: Timing::Sleep,
             clock: None,
             seed: 0,
-            record: None,
-            overwrite: false,
+            recording: RecordSettings::default(),
+            models: Models::default(),
             socket: None,
             duration: None,
             stop: Stop::never(),
@@ -152,13 +153,15 @@ impl Builder {
     }
 
     /// Records traffic, commands and faults to a new pcapng file.
-    pub fn record(self, path: impl AsRef<Path>) -> Self {
-        Self { record: Some(path.as_ref().into()), ..self }
+    pub fn record(mut self, path: impl AsRef<Path>) -> Self {
+        self.recording.path = Some(path.as_ref().into());
+        self
     }
 
     /// Lets the recording replace an existing file.
-    pub fn overwrite(self) -> Self {
-        Self { overwrite: true, ..self }
+    pub fn overwrite(mut self) -> Self {
+        self.recording.overwrite = true;
+        self
     }
 
     /// Listens on a control socket, for `busctl` and [`Bench::connect`](crate::Bench::connect). This means real time.

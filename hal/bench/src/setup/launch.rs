@@ -1,18 +1,16 @@
 //! Starting a bench: first all that can be refused, then the ports, and last the SUT.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use avbus_drivers::{Clock, VirtualPort};
-use avbus_engine::{BusSetup, Command, Config, End, Engine, Owner, Plan, Role};
+use avbus_engine::{BusSetup, Command, Config, End, Engine, Owner, Role};
 use avbus_icd::{Lanes, Reason, Refusal};
 
 use super::ports::{Context, Port, PortKind, choose};
 use super::{Builder, SutControl, real_is_demanded, refuse_unless_real};
-use crate::connection::{Connection, Mode};
-use crate::control::{Listener, Server};
-use crate::equipment::{Host, Maker};
-use crate::run::{Attached, Hub, RealTime, Rig, Station, VirtualTime, host_on_thread, record};
+use crate::connection::Mode;
+use crate::control::Listener;
+use crate::run::{Attached, Station};
 use crate::{Bench, Result, Scenario};
 
 type Drivers = Vec<Attached>;
@@ -47,7 +45,7 @@ impl Builder {
                     if let PortKind::Virtual(Some(switch)) = kind {
                         port.filter(switch);
                     }
-                    if self.stand_in.is_some() && !real_ports {
+                    if self.has_stand_in() && !real_ports {
                         far_ends.push((id, End::Sut, Box::new(port.connect())));
                     }
                     Box::new(port)
@@ -74,7 +72,7 @@ impl Builder {
             icd: icd.clone(),
             role: self.role,
             buses,
-            stand_in: self.stand_in.is_some(),
+            stand_in: self.has_stand_in(),
             seed: self.seed,
         });
         // Only an open port can tell that it is emulated.
@@ -87,9 +85,9 @@ impl Builder {
         sut_control.check(&mut dry_run)?;
         Scenario::check_all(&self.scenarios, |commands| Ok(dry_run(commands)))?;
 
-        let rig = Rig { bench: Station::new(engine, drivers, &clock), stand_in: None };
+        let station = Station::new(engine, drivers, &clock);
         let (hold, duration, stop) = (self.hold, self.duration, self.stop.clone());
-        let bench = Bench::new(self.run(rig, far_ends, clock, listener)?, Some(sut_control))?;
+        let bench = Bench::new(self.run(station, far_ends, clock, listener)?, Some(sut_control))?;
         bench.sut_control.iter().try_for_each(SutControl::set_up)?;
         if let Some(duration) = duration {
             stop.set_time(bench.status()?.time.saturating_add(duration));
@@ -100,67 +98,7 @@ impl Builder {
         Ok(bench)
     }
 
-    fn demands_real(&self) -> bool {
+    pub(super) fn demands_real(&self) -> bool {
         self.real || real_is_demanded()
     }
-
-    fn check_roles(&self, ports: &[Port<'_>], real_ports: bool) -> Result<(), Refusal> {
-        if self.demands_real() {
-            let virtual_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Virtual(_)));
-            refuse_unless_real(real_ports && !virtual_ports && self.stand_in.is_none())?;
-        }
-        if self.stand_in.is_some() && self.role != if real_ports { Role::Sut } else { Role::Tester } {
-            let hint = "on real ports the bench plays it, with the role `sut`; on virtual ones the bench tests it, as `tester`";
-            return Err(Refusal::new(
-                Reason::Conflict,
-                format!("a stand-in does not go with the role `{}` here", self.role),
-            )
-            .hint(hint));
-        }
-        Ok(())
-    }
-
-    /// Adds the stand-in and the recorder, and gives the rig to a runner.
-    fn run(
-        mut self,
-        mut rig: Rig,
-        far_ends: Drivers,
-        clock: Clock,
-        listener: Option<Listener>,
-    ) -> Result<Box<dyn Connection>> {
-        let config = rig.bench.engine.config().clone();
-        let real_time = config.has_real_port() || self.real_time || listener.is_some() || clock.is_emulated();
-        let mut own_host = None;
-        match self.stand_in.take() {
-            Some(make) if config.has_real_port() => own_host = Some(Host::new(&config, make)?),
-            Some(make) => rig.stand_in = Some(far_end(&config, make, far_ends, &clock)?),
-            None => {}
-        }
-        if let Some(path) = &self.record {
-            rig.bench.set_recorder(record(
-                path,
-                self.overwrite,
-                &config,
-                if real_time { clock.epoch() } else { Duration::ZERO },
-            )?);
-        }
-        if !real_time {
-            return Ok(Box::new(VirtualTime::new(rig, self.stop)?));
-        }
-
-        let (hub, inbox) = Hub::new(config)?;
-        own_host.map(|host| host_on_thread(host, &mut rig.bench, &hub)).transpose()?;
-        let server = listener.map(|listener| Server::start(listener, hub)).transpose()?;
-        Ok(Box::new(RealTime::start(rig, inbox, clock, self.timing, self.stop, server)?))
-    }
-}
-
-/// The stand-in's own end of the virtual buses. Like a real SUT, it sends whether or not the bench is held.
-fn far_end(bench: &Config, make: Maker, drivers: Drivers, clock: &Clock) -> Result<(Station, Host)> {
-    let config = Arc::new(Config { role: Role::Sut, ..bench.clone() });
-    let (host, mut engine) = (Host::new(&config, make)?, Engine::new(config.clone())?);
-    engine
-        .execute(0, Owner(0), Plan::new(&config, &[Command::Start]))
-        .map_err(|mut refused| refused.remove(0).refusal)?;
-    Ok((Station::new(engine, drivers, clock), host))
 }

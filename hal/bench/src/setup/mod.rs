@@ -4,6 +4,7 @@ mod bench_file;
 mod builder;
 mod launch;
 mod ports;
+mod runner;
 mod sut_control;
 
 use avbus_icd::{Reason, Refusal};

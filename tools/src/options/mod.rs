@@ -1,5 +1,8 @@
 //! Options that several verbs share.
 
+mod model;
+mod record;
+
 use std::path::PathBuf;
 use std::sync::{Arc, atomic::AtomicBool};
 
@@ -7,6 +10,8 @@ use avbus::verbs::assignment;
 use avbus::{Builder, Failure, Part, Result, Role, Timing};
 use clap::{Args, ValueEnum};
 use signal_hook::consts::{SIGINT, SIGTERM};
+
+pub use self::{model::ModelOptions, record::RecordOptions};
 
 #[derive(Args)]
 pub struct IcdOptions {
@@ -22,23 +27,6 @@ impl IcdOptions {
     pub fn apply(self, builder: Builder) -> Builder {
         let builder = self.icd.into_iter().fold(builder, Builder::icd);
         self.bench.into_iter().fold(builder, Builder::bench_file).bench_file_from_env()
-    }
-}
-
-#[derive(Args)]
-pub struct RecordOptions {
-    /// Record traffic, commands and faults to a pcapng file
-    #[arg(long, value_name = "FILE")]
-    pub record: Option<PathBuf>,
-    /// Let the recording replace an existing file
-    #[arg(long, requires = "record")]
-    overwrite: bool,
-}
-
-impl RecordOptions {
-    pub fn apply(self, builder: Builder) -> Builder {
-        let builder = self.record.into_iter().fold(builder, Builder::record);
-        if self.overwrite { builder.overwrite() } else { builder }
     }
 }
 
@@ -78,6 +66,8 @@ pub struct BenchOptions {
     pub seed: Option<u64>,
     #[command(flatten)]
     pub recording: RecordOptions,
+    #[command(flatten)]
+    pub models: ModelOptions,
 }
 
 impl BenchOptions {
@@ -89,7 +79,7 @@ impl BenchOptions {
             Some(OtherRole::Sut) => Role::Sut,
             Some(OtherRole::Monitor) => Role::Monitor,
         };
-        let builder = self.recording.apply(self.files.apply(builder));
+        let builder = self.models.apply(self.recording.apply(self.files.apply(builder)));
         let builder = self.port.iter().fold(builder, |builder, (bus, spec)| builder.port(bus, spec));
         let builder = self.inline.iter().fold(builder, |builder, (bus, spec)| builder.inline(bus, spec));
         let builder = self.clock.into_iter().fold(builder, Builder::clock);

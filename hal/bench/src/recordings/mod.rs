@@ -1,0 +1,1 @@
+//! Reading recordings by the names in the ICD.

@@ -1,0 +1,1 @@
+//! Typed handles, generated from an ICD.

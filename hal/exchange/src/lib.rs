@@ -1,0 +1,1 @@
+//! ICDs to and from spreadsheets and vendor files.

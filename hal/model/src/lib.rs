@@ -1,0 +1,1 @@
+//! Equipment models, their checks and their tests.

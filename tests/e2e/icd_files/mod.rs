@@ -1,0 +1,1 @@
+//! ICDs to and from other files.

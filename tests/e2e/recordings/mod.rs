@@ -1,0 +1,1 @@
+//! Decoding, plotting, replaying and making recordings.
