@@ -14,8 +14,8 @@ use pcap_file::pcapng::blocks::opt_common::CommonOption;
 use pcap_file::pcapng::{PcapNgBlock, PcapNgWriteError, PcapNgWriter};
 
 /// The two low bits of `epb_flags`.
-const INBOUND: u32 = 1;
-const OUTBOUND: u32 = 2;
+pub(crate) const INBOUND: u32 = 1;
+pub(crate) const OUTBOUND: u32 = 2;
 /// The bit of `epb_flags` for a wrong FCS.
 pub(crate) const CRC_ERROR: u32 = 1 << 24;
 /// An option's length has 16 bits.

@@ -3,18 +3,19 @@
 mod buses;
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
+use std::ops::{ControlFlow, Range};
 
-use avbus_drivers::capture::{self, Contents};
-use avbus_engine::BusType;
+use avbus_drivers::capture::{Contents, Item, Record};
 use avbus_engine::analysis::{Examined, Finding, Statistics, Tally, Violation};
-use avbus_icd::time::{self, MILLISECOND, seconds};
-use avbus_icd::{Icd, Nanos, Refusal};
+use avbus_icd::time::{MILLISECOND, seconds};
+use avbus_icd::{Nanos, Refusal};
 use serde::Serialize;
 
 use self::buses::Buses;
+use crate::recordings::Capture;
+use crate::recordings::source::{Outline, Source};
+use crate::recordings::summary::{UNTIMED, dropped};
+use crate::{Builder, Result};
 
 /// A port that takes its packets ahead of time puts them on record a little past the others' end.
 const RAGGED_END: Nanos = 20 * MILLISECOND;
@@ -41,30 +42,28 @@ pub struct Analysis {
     pub skeleton: Option<String>,
 }
 
-/// What is needed to make sense of a capture.
-pub(crate) struct Setting<'a> {
-    pub icd: Option<Icd>,
-    pub bus_types: &'a [Arc<dyn BusType>],
-    /// Each `BUS=capture:…`.
-    pub ports: Vec<(&'a str, &'a str)>,
+impl Builder {
+    /// Finds what is wrong in a capture: by the standards and, if one was named, by the ICD. Where several buses
+    /// could fit an interface, a [`port`](Builder::port) `capture:IFA,IFB` or `ch10:CHANNEL.BUS` says which.
+    /// Times count from the start of the capture's range.
+    pub fn analyze(mut self, capture: impl Into<Capture>) -> Result<Analysis> {
+        let (icd, mut capture) = (self.load_if_named()?, capture.into());
+        Ok(analyze(self.source(icd, &mut capture)?, capture.range)?)
+    }
 }
 
-pub(crate) fn analyze(path: &Path, setting: Setting<'_>) -> Result<Analysis, Refusal> {
-    let mut buses = Buses::new(setting)?;
-    let (mut frames, mut origin, mut duration) = (0, None::<Duration>, 0);
-    let contents = capture::read(path, |contents, record| {
-        let time = time::from_duration(record.time.saturating_sub(*origin.get_or_insert(record.time)));
-        (frames, duration) = (frames + 1, time.max(duration));
-        let packet = Examined {
-            time,
-            interface: record.interface,
-            lane: None,
-            bytes: record.bytes,
-            length: record.length,
-            damaged: record.damaged,
-        };
-        buses.take(contents, packet)
+fn analyze(source: Source, range: Range<Nanos>) -> Result<Analysis, Refusal> {
+    let (mut buses, mut frames) = (Buses::new(source.homes.clone()), 0);
+    let Outline { contents, duration, .. } = source.read_raw(range.end, |contents, item| {
+        if let Item::Record(Record { time, interface, bytes, length, damaged, .. }) = item
+            && let Some(time) = time.checked_sub(range.start)
+        {
+            frames += 1;
+            buses.take(contents, Examined { time, interface, lane: None, bytes, length, damaged })?;
+        }
+        Ok(ControlFlow::Continue(()))
     })?;
+    let duration = duration.saturating_sub(range.start);
 
     let (mut statistics, mut findings, mut skeleton) = (Statistics::default(), Vec::new(), String::new());
     let has_icd = buses.has_icd();
@@ -93,7 +92,7 @@ pub(crate) fn analyze(path: &Path, setting: Setting<'_>) -> Result<Analysis, Ref
 }
 
 /// A name from a file, made safe to stand in TOML and in a path.
-fn bare_key(name: &str) -> String {
+pub(crate) fn bare_key(name: &str) -> String {
     name.chars()
         .map(|letter| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' })
         .collect()
@@ -116,7 +115,8 @@ fn about_the_file(contents: &Contents, frames: u64, end: Nanos, notes: &mut Vec<
         (0..count).for_each(|_| tally.add(end, Violation::new(kind, what)));
     }
     notes.extend(contents.damage.iter().map(|why| format!("reading stopped at damage: {why}")));
-    let dropped = contents.dropped.values().fold(0, |sum: u64, &count| sum.saturating_add(count));
+    let dropped = dropped(contents);
+    notes.extend(contents.untimed.then(|| UNTIMED.into()));
     notes.extend(
         (dropped > 0).then(|| format!("the capturing machine dropped {dropped} frames, which show as lost")),
     );

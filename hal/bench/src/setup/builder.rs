@@ -12,7 +12,6 @@ use avbus_icd::{Icd, Nanos, Reason, Refusal, Schema, time};
 
 use super::bench_file::BenchFile;
 use super::ports::{PortChoice, choose};
-use crate::analysis::{Analysis, Setting, analyze};
 use crate::equipment::Maker;
 use crate::model::Models;
 use crate::run::{RecordSettings, Stop};
@@ -30,7 +29,7 @@ pub(super) enum IcdFile {
 pub struct Builder {
     icds: Vec<IcdFile>,
     bench_file: Option<PathBuf>,
-    pub(super) ports: Vec<PortChoice>,
+    pub(crate) ports: Vec<PortChoice>,
     pub(super) inline: Vec<PortChoice>,
     pub(super) role: Role,
     pub(super) hold: bool,
@@ -46,7 +45,7 @@ pub struct Builder {
     pub(super) stop: Stop,
     pub(crate) stand_in: Option<Maker>,
     pub(super) scenarios: Vec<Scenario>,
-    pub(super) bus_types: Vec<Arc<dyn BusType>>,
+    pub(crate) bus_types: Vec<Arc<dyn BusType>>,
     pub(super) transports: Vec<Arc<dyn Transport>>,
 }
 
@@ -210,15 +209,17 @@ impl Builder {
         Ok(choose(icd, [if replaced { &[] } else { &file.ports }, &self.ports], &self.schemas())?.0)
     }
 
-    /// Finds what is wrong in a capture file: by the standards and, if one was named, by the ICD. Where several buses
-    /// could fit an interface, a [`port`](Builder::port) `capture:IFA,IFB` says which.
-    pub fn analyze(mut self, capture: impl AsRef<Path>) -> Result<Analysis> {
-        let icd = (!self.icds.is_empty() || self.bench_file.is_some()).then(|| self.load()).transpose()?;
-        let ports = self.ports.iter().map(|port| (&*port.bus, &*port.spec)).collect();
-        Ok(analyze(
-            capture.as_ref(),
-            Setting { icd: icd.map(|(icd, _)| icd), bus_types: &self.bus_types, ports },
-        )?)
+    pub(crate) fn names_an_icd(&self) -> bool {
+        !self.icds.is_empty() || self.bench_file.is_some()
+    }
+
+    pub(crate) fn load_if_named(&mut self) -> Result<Option<Icd>> {
+        self.names_an_icd().then(|| self.load_named()).transpose()
+    }
+
+    /// The ICDs as they are written, with no buses joined.
+    pub(crate) fn load_named(&mut self) -> Result<Icd> {
+        Ok(self.load()?.0)
     }
 
     pub(super) fn schemas(&self) -> Vec<&dyn Schema> {

@@ -11,7 +11,7 @@ use avbus_icd::{BusId, Direction, Element, Icd, Kind, Reason, Refusal, Schema, s
 use crate::{Error, Result};
 
 /// `BUS=SPEC`, from the command line or from a place in a bench file.
-pub(super) struct PortChoice {
+pub(crate) struct PortChoice {
     pub bus: String,
     pub spec: String,
     pub place: Option<Problem>,

@@ -1,31 +1,29 @@
-//! Reading capture files: pcap and pcapng, gzipped or not. The format is told by the content.
+//! Reading capture files and pipes: pcap, pcapng, IRIG 106 Chapter 10 and text logs of words, gzipped or not.
+//! The format is told by the content.
 
+mod chapter10;
+mod frames;
+mod input;
 mod order;
+mod pcap;
+mod word_log;
 
-use std::error::Error;
-use std::fs::File;
-use std::io::{self, Read};
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::ControlFlow;
 use std::path::Path;
-use std::time::Duration;
 
-use avbus_icd::{Reason, Refusal};
-use flate2::read::MultiGzDecoder;
-use pcap_file::pcap::{PcapReadError, PcapReader, PcapTsResolution};
-use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketOption;
-use pcap_file::pcapng::blocks::interface_description::{
-    InterfaceDescriptionBlock, InterfaceDescriptionOption,
-};
-use pcap_file::pcapng::blocks::interface_statistics::{InterfaceStatisticsBlock, InterfaceStatisticsOption};
-use pcap_file::pcapng::blocks::opt_common::CommonOption;
-use pcap_file::pcapng::{Block, ContentValidationError, OptionEntryError, PcapNgReadError, PcapNgReader};
+use avbus_engine::Side;
+use avbus_icd::{Nanos, Reason, Refusal};
 
+pub use self::frames::Renumbering;
+use self::input::Input;
 use self::order::Sorter;
-use crate::recording::{CRC_ERROR, SHARED_WITH};
+pub use self::word_log::{Columns, WordLayout, WordLog};
 
-const GZIP: [u8; 2] = [0x1F, 0x8B];
-const PCAPNG: [u8; 4] = [0x0A, 0x0D, 0x0D, 0x0A];
-const FCS_LENGTH_IS_GIVEN: u32 = 1 << 26;
 const MAX_INTERFACES: usize = 4096;
+/// Enough to tell every format.
+const MAGIC_BYTES: usize = 4;
 
 /// Where some records were captured.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,10 +32,12 @@ pub struct Interface {
     pub link_type: u32,
     /// Its name; empty if it has none.
     pub name: String,
+    /// For one that a user cannot name by its place: the kind of port that takes its name, such as `ch10`.
+    pub scheme: Option<&'static str>,
     /// In a bench's recording, the paths of the other buses that shared its port.
     pub shared_with: Vec<String>,
     /// The step of its clock, if the file says.
-    pub clock_step: Duration,
+    pub clock_step: Nanos,
     /// Whether the file says that its frames keep their FCS.
     pub keeps_fcs: bool,
 }
@@ -47,14 +47,33 @@ pub struct Interface {
 pub struct Record<'a> {
     /// Its place in [`Contents::interfaces`].
     pub interface: usize,
-    /// Its date.
-    pub time: Duration,
+    /// Its time, on the file's own clock.
+    pub time: Nanos,
     /// What was kept of it.
     pub bytes: &'a [u8],
     /// How long it was.
     pub length: usize,
-    /// Whether the file says that its FCS was wrong.
+    /// Whether the file says that it was wrong in a way that its bytes do not show, such as by its FCS.
     pub damaged: bool,
+    /// Whether it was sent or received, if the file says.
+    pub side: Option<Side>,
+}
+
+impl<'a> Record<'a> {
+    fn new(interface: usize, time: Nanos, bytes: &'a [u8]) -> Self {
+        Self { interface, time, bytes, length: bytes.len(), damaged: false, side: None }
+    }
+}
+
+/// What a [`Reader`] finds.
+#[derive(Clone, Copy, Debug)]
+pub enum Item<'a> {
+    /// A frame or a word.
+    Record(Record<'a>),
+    /// A comment with a time, such as a bench leaves for each command and fault.
+    Note(Nanos, &'a [u8]),
+    /// A pipe has nothing more for now.
+    Pause,
 }
 
 /// What a file has told about itself so far.
@@ -62,10 +81,10 @@ pub struct Record<'a> {
 pub struct Contents {
     /// Its interfaces, those of all sections together.
     pub interfaces: Vec<Interface>,
-    /// The first comment of its statistics, where a bench describes itself.
-    pub first_note: Option<String>,
+    /// The first comment of its statistics, where a bench describes itself, and the time of that.
+    pub first_note: Option<(Nanos, String)>,
     /// How many frames the capturing machine says that it dropped, for each interface.
-    pub dropped: std::collections::BTreeMap<usize, u64>,
+    pub dropped: BTreeMap<usize, u64>,
     /// How many blocks were passed over, since they are damaged or have no time.
     pub unread: u64,
     /// How many records were too far from their place in time to be put there.
@@ -74,198 +93,165 @@ pub struct Contents {
     pub cut_off: bool,
     /// Why the rest of the file could not be read.
     pub damage: Option<String>,
+    /// Whether it has no times, so that its words were taken to follow each other at high speed.
+    pub untimed: bool,
+    /// Its size in bytes, unless it is a pipe.
+    pub size: Option<u64>,
+    /// How many of those have been read.
+    pub bytes_read: u64,
+    /// Whether there is nothing more to learn.
+    pub is_complete: bool,
 }
 
-/// Gives `visit` each record in the order of their times. A file that breaks off is read as far as it goes.
-pub fn read(
-    path: &Path,
-    visit: impl FnMut(&Contents, Record<'_>) -> Result<(), Refusal>,
-) -> Result<Contents, Refusal> {
-    let refuse =
-        |why: &dyn std::fmt::Display| Refusal::new(Reason::Syntax, format!("{} {why}", path.display()));
-    let unreadable = |error: io::Error| refuse(&format_args!("cannot be read: {error}"));
-    let (magic, file) = File::open(path).and_then(peek).map_err(unreadable)?;
-    let file: Box<dyn Read> =
-        if magic.starts_with(&GZIP) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    let (magic, file) = peek(file).map_err(unreadable)?;
-
-    let no_capture = || refuse(&"is no pcap or pcapng file, or is cut off within its header");
-    let mut reading = Reading { contents: Contents::default(), sorter: Sorter::default(), visit };
-    if magic == PCAPNG {
-        reading.pcapng(PcapNgReader::new(file).map_err(|_| no_capture())?)?;
-    } else {
-        reading.pcap(PcapReader::new(file).map_err(|_| no_capture())?)?;
-    }
-    reading.pass_on(true)?;
-    Ok(reading.contents)
-}
-
-/// The first four bytes, and all of the input again. A pipe cannot be wound back.
-fn peek(mut input: impl Read) -> io::Result<(Vec<u8>, impl Read)> {
-    let mut magic = Vec::new();
-    input.by_ref().take(4).read_to_end(&mut magic)?;
-    Ok((magic.clone(), io::Cursor::new(magic).chain(input)))
-}
-
-struct Reading<V> {
+/// What a format's parser fills.
+#[derive(Default)]
+struct Found {
     contents: Contents,
     sorter: Sorter,
-    visit: V,
 }
 
-impl<V: FnMut(&Contents, Record<'_>) -> Result<(), Refusal>> Reading<V> {
-    fn add(
-        &mut self,
-        interface: usize,
-        time: Duration,
-        bytes: &[u8],
-        length: u32,
-        damaged: bool,
-    ) -> Result<(), Refusal> {
-        if interface >= self.contents.interfaces.len() {
-            self.contents.unread += 1;
-            return Ok(());
+impl Found {
+    fn add(&mut self, record: Record<'_>) {
+        self.contents.misplaced += u64::from(!self.sorter.push(record));
+    }
+
+    fn add_interface(&mut self, interface: Interface) -> Result<usize, Halt> {
+        if self.contents.interfaces.len() == MAX_INTERFACES {
+            let message = format!("a capture can have {MAX_INTERFACES} interfaces");
+            return Err(Halt::Refused(Refusal::new(Reason::OutOfRange, message)));
         }
-        self.contents.misplaced +=
-            u64::from(!self.sorter.push(Record { interface, time, bytes, length: length as usize, damaged }));
-        if self.sorter.is_full() { self.pass_on(false) } else { Ok(()) }
+        self.contents.interfaces.push(interface);
+        Ok(self.contents.interfaces.len() - 1)
     }
+}
 
-    fn pass_on(&mut self, all: bool) -> Result<(), Refusal> {
-        self.sorter.drain(all, |record| (self.visit)(&self.contents, record))
+/// Why a parser does not go on.
+enum Halt {
+    /// It needs more bytes.
+    Hungry,
+    /// What came before is still good.
+    Damage(String),
+    Refused(Refusal),
+}
+
+trait Format: Send {
+    /// Reads one block, packet or line from the start of `bytes`, and returns how long that is.
+    fn parse(&mut self, bytes: &[u8], found: &mut Found) -> Result<usize, Halt>;
+
+    /// Learns that the file is over, but for bytes that were not enough.
+    fn finish(&mut self, rest: &[u8], found: &mut Found) -> Result<(), Halt> {
+        found.contents.cut_off |= !rest.is_empty();
+        Ok(())
     }
+}
 
-    fn broke_off(&mut self, error: &io::Error) {
-        match error.kind() {
-            io::ErrorKind::UnexpectedEof => self.contents.cut_off = true,
-            _ => self.contents.damage = Some(error.to_string()),
+/// An open capture. It holds a window of records, to put them in order, and so takes the same memory for any size.
+pub struct Reader {
+    name: String,
+    input: Input,
+    format: Box<dyn Format>,
+    found: Found,
+}
+
+impl Reader {
+    /// Opens a file, or standard input for `-`, and reads far enough to know its first interfaces.
+    pub fn open(path: &Path, log: &WordLog) -> Result<Self, Refusal> {
+        let name = if path == input::STDIN { "standard input".into() } else { path.display().to_string() };
+        let refuse = |why: &str| Refusal::new(Reason::Syntax, format!("{name} {why}"));
+        let input = Input::open(path).map_err(|error| refuse(&format!("cannot be read: {error}")))?;
+        let format: Box<dyn Format> = match input.bytes() {
+            start if pcap::Next::starts(start) => Box::new(pcap::Next::default()),
+            start if pcap::Classic::starts(start) => Box::new(pcap::Classic::default()),
+            start if chapter10::Chapter10::starts(start) => Box::new(chapter10::Chapter10::default()),
+            _ => match log.layout {
+                Some(layout) => Box::new(word_log::Lines::new(layout, log.columns.clone())),
+                None => {
+                    let refusal = refuse("is no pcap or pcapng file, nor one of Chapter 10");
+                    return Err(refusal.hint(word_log::LAYOUT_HINT));
+                }
+            },
+        };
+        let mut found = Found::default();
+        found.contents.size = input.size;
+        let mut reader = Self { name, input, format, found };
+        while reader.fill()? && !reader.found.sorter.has_records() {}
+        match &reader.found.contents {
+            Contents { interfaces, cut_off, damage, .. }
+                if interfaces.is_empty() && (*cut_off || damage.is_some()) =>
+            {
+                let why = damage.as_deref().unwrap_or("it is cut off within its header");
+                Err(Refusal::new(Reason::Syntax, format!("{} cannot be read: {why}", reader.name)))
+            }
+            _ => Ok(reader),
         }
     }
 
-    fn pcap(&mut self, mut reader: PcapReader<impl Read>) -> Result<(), Refusal> {
-        let header = reader.header();
-        let link = u32::from(header.datalink);
-        // The top four bits are the length of the FCS.
-        let (link_type, keeps_fcs) = (link & 0xFFFF, link & FCS_LENGTH_IS_GIVEN != 0 && link >> 28 != 0);
-        self.contents.interfaces.push(Interface { link_type, keeps_fcs, ..Interface::default() });
-        let tick = if header.ts_resolution == PcapTsResolution::MicroSecond { 1000 } else { 1 };
-        // Raw, since the checked form refuses a record longer than the snap length, which real tools write.
-        while let Some(packet) = reader.next_raw_packet() {
-            match packet {
-                Ok(packet) => {
-                    let time = Duration::from_secs(packet.ts_sec.into())
-                        + Duration::from_nanos(tick * u64::from(packet.ts_frac));
-                    self.add(0, time, &packet.data, packet.orig_len, false)?;
+    /// What it is called in messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What is known so far.
+    pub fn contents(&self) -> &Contents {
+        &self.found.contents
+    }
+
+    /// The time of the first record.
+    pub fn origin(&self) -> Option<Nanos> {
+        self.found.sorter.earliest_record()
+    }
+
+    /// Gives `visit` each item in the order of their times. A file that breaks off is read as far as it goes.
+    pub fn read(
+        mut self,
+        mut visit: impl FnMut(&Contents, Item<'_>) -> Result<ControlFlow<()>, Refusal>,
+    ) -> Result<Contents, Refusal> {
+        loop {
+            let Found { contents, sorter } = &mut self.found;
+            let flow = sorter.drain(contents.is_complete, |item| visit(contents, item))?;
+            if flow.is_break() || contents.is_complete {
+                return Ok(self.found.contents);
+            }
+            self.fill()?;
+        }
+    }
+
+    /// Reads until the window is full or the input ends. Returns true if a pipe paused first.
+    fn fill(&mut self) -> Result<bool, Refusal> {
+        let found = &mut self.found;
+        while !found.sorter.is_full() && !found.contents.is_complete {
+            let outcome = match self.format.parse(self.input.bytes(), found) {
+                Ok(length) => {
+                    self.input.consume(length);
                     continue;
                 }
-                Err(PcapReadError::Io(error)) => self.broke_off(&error),
-                Err(error) => self.contents.damage = Some(error.to_string()),
-            }
-            break;
-        }
-        Ok(())
-    }
-
-    fn pcapng(&mut self, mut reader: PcapNgReader<impl Read>) -> Result<(), Refusal> {
-        // Each section counts its interfaces from zero.
-        let mut base = 0;
-        while let Some(block) = reader.next_block() {
-            match block.map(|(block, _)| block) {
-                Ok(Block::EnhancedPacket(packet)) => {
-                    self.add(
-                        base + packet.interface_id as usize,
-                        packet.timestamp,
-                        &packet.data,
-                        packet.original_len,
-                        packet.options.iter().any(is_crc_error),
-                    )?;
-                }
-                Ok(Block::Packet(packet)) => {
-                    self.add(
-                        base + usize::from(packet.interface_id),
-                        packet.timestamp,
-                        &packet.data,
-                        packet.original_len,
-                        false,
-                    )?;
-                }
-                Ok(Block::SimplePacket(_)) => self.contents.unread += 1,
-                Ok(Block::SectionHeader(_)) => base = self.contents.interfaces.len(),
-                Ok(Block::InterfaceDescription(_)) if self.contents.interfaces.len() >= MAX_INTERFACES => {
-                    return Err(Refusal::new(
-                        Reason::OutOfRange,
-                        format!("a capture can have {MAX_INTERFACES} interfaces"),
-                    ));
-                }
-                Ok(Block::InterfaceDescription(block)) => self.contents.interfaces.push(interface(&block)),
-                Ok(Block::InterfaceStatistics(block)) => self.statistics(base, &block),
-                Ok(_) => {}
-                Err(PcapNgReadError::Io(error)) => {
-                    self.broke_off(&error);
-                    break;
-                }
-                Err(error) if is_too_fine(&error) => {
-                    let refusal =
-                        Refusal::new(Reason::OutOfRange, "the capture counts time in steps finer than 1 ns");
-                    return Err(refusal.hint("convert it with `editcap -F nsecpcap`"));
-                }
-                // A block whose frame is whole can be stepped over.
-                Err(error) => match reader.next_raw_block() {
-                    Some(Ok(_)) => self.contents.unread += 1,
-                    _ => {
-                        self.contents.damage = Some(error.to_string());
-                        break;
+                Err(Halt::Hungry) => match self.input.more() {
+                    Ok(0) => self.format.finish(self.input.bytes(), found),
+                    Ok(_) => {
+                        found.contents.bytes_read = self.input.position();
+                        continue;
                     }
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(true),
+                    Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                        found.contents.cut_off = true;
+                        Ok(())
+                    }
+                    Err(error) => Err(Halt::Damage(error.to_string())),
                 },
-            }
-        }
-        Ok(())
-    }
-
-    fn statistics(&mut self, base: usize, block: &InterfaceStatisticsBlock<'_>) {
-        for option in &block.options {
-            match option {
-                InterfaceStatisticsOption::Common(CommonOption::Comment(text)) => {
-                    self.contents.first_note.get_or_insert_with(|| text.to_string());
+                Err(halt) => Err(halt),
+            };
+            found.contents.is_complete = true;
+            match outcome {
+                Ok(()) | Err(Halt::Hungry) => {}
+                Err(Halt::Damage(why)) => found.contents.damage = Some(why),
+                Err(Halt::Refused(refusal)) => {
+                    return Err(Refusal {
+                        message: format!("{}: {}", self.name, refusal.message),
+                        ..refusal
+                    });
                 }
-                &InterfaceStatisticsOption::IsbIfDrop(count @ 1..)
-                | &InterfaceStatisticsOption::IsbOsDrop(count @ 1..) => {
-                    let dropped =
-                        self.contents.dropped.entry(base + block.interface_id as usize).or_default();
-                    *dropped = count.max(*dropped);
-                }
-                _ => {}
             }
         }
+        Ok(false)
     }
-}
-
-fn is_crc_error(option: &EnhancedPacketOption<'_>) -> bool {
-    matches!(option, EnhancedPacketOption::Flags(flags) if flags & CRC_ERROR != 0)
-}
-
-fn is_too_fine(error: &(dyn Error + 'static)) -> bool {
-    std::iter::successors(Some(error), |&error| error.source())
-        .filter_map(|cause| cause.downcast_ref::<Box<OptionEntryError>>())
-        .any(|cause| {
-            matches!(**cause, OptionEntryError::Validation(ContentValidationError::InvalidTsResolution(..)))
-        })
-}
-
-fn interface(block: &InterfaceDescriptionBlock<'_>) -> Interface {
-    let mut interface = Interface { link_type: block.linktype.into(), ..Interface::default() };
-    for option in &block.options {
-        match option {
-            InterfaceDescriptionOption::IfName(name) => interface.name = name.trim_end_matches('\0').into(),
-            InterfaceDescriptionOption::IfTsResol(resolution) => {
-                interface.clock_step = resolution.decode_timestamp(1)
-            }
-            InterfaceDescriptionOption::IfFcsLen(length) => interface.keeps_fcs = *length > 0,
-            InterfaceDescriptionOption::Common(CommonOption::Comment(text)) => {
-                interface.shared_with.extend(text.strip_prefix(SHARED_WITH).map(String::from));
-            }
-            _ => {}
-        }
-    }
-    interface
 }
