@@ -157,3 +157,8 @@ fn seal_ip(frame: &mut [u8]) {
 fn checksum(sum: Sum16BitWords) -> u64 {
     sum.ones_complement().to_be().into()
 }
+
+/// Four bytes that are not the FCS of `frame`, to send after it: each bit is the opposite of the right one.
+pub fn wrong_fcs(frame: &[u8]) -> [u8; FCS] {
+    (!crc32fast::hash(frame)).to_le_bytes()
+}

@@ -75,6 +75,8 @@ pub struct Located {
     pub is_last: bool,
     /// Where its part of the payload is.
     pub payload: Range<usize>,
+    /// Where that part begins in the whole payload.
+    pub offset: usize,
     /// The size of the whole payload, as far as it shows.
     pub size: usize,
 }

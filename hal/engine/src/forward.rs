@@ -40,9 +40,10 @@ pub(crate) struct Forwarder {
     bus: BusId,
     /// Towards the SUT, and towards the aircraft.
     exits: [Exit; 2],
-    /// For each message: the latest decisions, the newest first, and the last payload before faults.
-    messages: Vec<(VecDeque<Decision>, Vec<u8>)>,
+    /// For each message: the latest decisions, the newest first, and each lane's latest payload before faults.
+    messages: Vec<(VecDeque<Decision>, [Vec<u8>; Lanes::MAX])>,
     bytes: Vec<u8>,
+    changed: Vec<u8>,
 }
 
 impl Forwarder {
@@ -62,7 +63,7 @@ impl Forwarder {
         };
         let exits = [exit(End::Sut, &setup.traits, far)?, exit(End::Aircraft, far, &setup.traits)?];
         let messages = config.icd[bus].messages.iter().map(|_| Default::default()).collect();
-        Ok(Some(Self { bus, exits, messages, bytes: Vec::new() }))
+        Ok(Some(Self { bus, exits, messages, bytes: Vec::new(), changed: Vec::new() }))
     }
 
     pub fn lead(&self, end: End) -> Nanos {
@@ -72,6 +73,16 @@ impl Forwarder {
     pub fn next_due(&self, end: End) -> Option<Nanos> {
         let exit = &self.exits[end as usize];
         exit.stage.next_due().map(|due| due.saturating_sub(exit.lead))
+    }
+
+    /// The time of the first packet that has yet to leave.
+    pub fn first_waiting(&self) -> Option<Nanos> {
+        self.exits.iter().filter_map(|exit| exit.stage.next_due()).min()
+    }
+
+    /// When each packet of the last [`Forwarder::transmit`] would have left, had the bench been in time.
+    pub fn meant(&self, end: End) -> &[Nanos] {
+        &self.exits[end as usize].stage.meant
     }
 
     pub fn transmit(&mut self, now: Nanos, end: End, traffic: &mut Traffic) {
@@ -89,7 +100,7 @@ impl Forwarder {
         let ticket =
             Ticket { time, duration: packet.duration, lane, message, is_last, damaged: packet.damaged };
 
-        let Some(Located { message: place, id, number, payload, size, .. }) = located else {
+        let Some(Located { message: place, id, number, payload, offset, size, .. }) = located else {
             let (message, mut hits) = (MessageId(self.bus, UNKNOWN), Vec::new());
             let offer =
                 Offer { message, icd: None, due: time, lanes: Lanes::only(lane), size: 0, previous: &[] };
@@ -103,7 +114,8 @@ impl Forwarder {
             return;
         };
 
-        let (decisions, previous) = &mut self.messages[place];
+        let (decisions, latest) = &mut self.messages[place];
+        let latest = &mut latest[lane];
         let message = &shared.config.icd[MessageId(self.bus, place)];
         let is_its_own = |decision: &Decision| {
             decision.id == id
@@ -112,7 +124,6 @@ impl Forwarder {
         let known = decisions.iter().position(is_its_own);
         if known.is_none() {
             let mut hits = decisions.remove(REMEMBERED - 1).map(|old| old.hits).unwrap_or_default();
-            let previous = if previous.is_empty() { &bytes[payload.clone()] } else { &previous[..] };
             let lanes = message.lanes.and(*connected).or(Lanes::only(lane));
             let offer = Offer {
                 message: MessageId(self.bus, place),
@@ -120,7 +131,7 @@ impl Forwarder {
                 due: time,
                 lanes,
                 size,
-                previous,
+                previous: latest,
             };
             hits.clear();
             let lanes = shared
@@ -139,12 +150,15 @@ impl Forwarder {
             Some(_) => {}
         }
 
-        if number.is_some() {
-            bytes[payload.clone()].clone_into(previous);
-            if decision.hits.iter().any(|hit| hit.changes_payload() && hit.lanes.contains(lane)) {
-                change_payload(message, &decision.hits, lane, &mut bytes[payload.clone()]);
-                stage.carrier.reseal(bytes);
-            }
+        // A part cannot wait for the rest, so it is changed within what has come of its message so far.
+        let part = offset..offset + payload.len();
+        latest.resize(if number.is_some() { size } else { latest.len() }.max(part.end), 0);
+        latest[part.clone()].copy_from_slice(&bytes[payload.clone()]);
+        if decision.hits.iter().any(|hit| hit.changes_payload() && hit.lanes.contains(lane)) {
+            latest.clone_into(&mut self.changed);
+            change_payload(message, &decision.hits, lane, &mut self.changed);
+            bytes[payload].copy_from_slice(&self.changed[part]);
+            stage.carrier.reseal(bytes);
         }
         stage.put(ticket, bytes, &decision.hits, None);
     }

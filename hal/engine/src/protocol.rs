@@ -38,9 +38,9 @@ pub trait BusType: Schema {
         time::MILLISECOND
     }
 
-    /// Whether a message can take several packets.
-    fn is_split(&self, _bus: &Bus, _message: usize) -> bool {
-        false
+    /// If a message can take several packets: it is cut only at multiples of this many bytes.
+    fn cut_at(&self, _bus: &Bus, _message: usize) -> Option<usize> {
+        None
     }
 
     /// The least time between the packets of a message's link, if it is shaped.

@@ -45,6 +45,8 @@ pub(crate) struct Stage {
     held: Vec<(Hold, Ticket, Vec<u8>)>,
     order: u64,
     spare: Vec<Vec<u8>>,
+    /// When each packet of the last [`Stage::release`] would have left, had the bench been in time.
+    pub meant: Vec<Nanos>,
 }
 
 impl Stage {
@@ -52,8 +54,8 @@ impl Stage {
         let carrier = config.buses[bus.0].bus_type.carrier(&config.icd[bus])?;
         let patience =
             config.icd[bus].messages.iter().map(|message| LONGEST_HOLD.max(2 * message.period.unwrap_or(0)));
-        let (waiting, held, spare) = Default::default();
-        Ok(Self { bus, end, carrier, patience: patience.collect(), waiting, held, order: 0, spare })
+        let (waiting, held, spare, meant) = Default::default();
+        Ok(Self { bus, end, carrier, patience: patience.collect(), waiting, held, order: 0, spare, meant })
     }
 
     /// When the line can take a packet.
@@ -115,13 +117,21 @@ impl Stage {
 
     /// Launches what is due by `horizon`, at times no earlier than `now`.
     pub fn release(&mut self, now: Nanos, horizon: Nanos, traffic: &mut Traffic) {
+        let first = traffic.len();
+        self.meant.clear();
+        let note = |meant: &mut Vec<Nanos>, traffic: &Traffic, due: Nanos| {
+            let launched = (first + meant.len()..).map_while(|index| traffic.get(index));
+            meant.extend(launched.map(|packet| if due < now { due } else { packet.time }));
+        };
         while self.waiting.peek().is_some_and(|Reverse((time, ..))| *time <= horizon)
             && let Some(Reverse((time, _, ticket, bytes))) = self.waiting.pop()
         {
             self.launch(Ticket { time: time.max(now), ..ticket }, &bytes, traffic);
+            note(&mut self.meant, traffic, time);
             self.spare.push(bytes);
         }
         self.let_go(traffic, |_, held| (held.time <= horizon).then_some(held.time.max(now)));
+        note(&mut self.meant, traffic, now);
     }
 
     fn launch(&mut self, ticket: Ticket, bytes: &[u8], traffic: &mut Traffic) -> Nanos {

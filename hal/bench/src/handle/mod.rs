@@ -7,7 +7,7 @@ mod kinds;
 mod param;
 mod value;
 
-use avbus_engine::{Command, Effect, Reply, Resolved, Side, Target};
+use avbus_engine::{Command, Effect, Reply, Resolved, Side, Target, Waveform};
 use avbus_icd::{Kind, Refusal};
 
 pub use self::expectation::Expectation;
@@ -63,6 +63,10 @@ impl Node {
 
     fn child<H: Handle>(&self, name: &str) -> Result<H> {
         find(&self.shared, &format!("{}/{name}", self.resolved.path))
+    }
+
+    fn stimulate(&self, waveform: Waveform) -> Result<()> {
+        self.shared.lock().tell(Command::Stimulate { target: self.target(), waveform, wait: false })
     }
 
     fn fault(&self, effect: Effect) -> Fault {

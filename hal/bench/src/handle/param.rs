@@ -101,10 +101,17 @@ impl<T: ParamValue> Param<T, Tx> {
     }
 }
 
+impl Param<bool, Tx> {
+    /// Makes it true while a waveform between 0 and 1 is at 0.5 or above, and returns at once.
+    pub fn stimulate(&self, waveform: Waveform) -> Result<()> {
+        self.0.stimulate(waveform)
+    }
+}
+
 impl<T: Numeric> Param<T, Tx> {
     /// Makes it follow a waveform, and returns at once.
     pub fn stimulate(&self, waveform: Waveform) -> Result<()> {
-        self.0.shared.lock().tell(Command::Stimulate { target: self.0.target(), waveform, wait: false })
+        self.0.stimulate(waveform)
     }
 
     /// Starts a straight line, which ends exactly on `to`.

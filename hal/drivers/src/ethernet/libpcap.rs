@@ -1,15 +1,13 @@
 //! An interface that is opened through libpcap.
 
 use std::io;
-use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use pcap::{Active, Capture, Direction, Linktype, Precision};
 use rustix::io::Errno;
 
-use super::Socket;
-use super::socket::{self, BATCH};
+use super::{Batch, Socket, socket};
 
 /// Room for an oversized frame, which is for the protocol to judge.
 const SNAP_LENGTH: i32 = 2048;
@@ -18,8 +16,6 @@ const BUFFER_BYTES: i32 = 16 << 20;
 pub(super) struct PcapSocket {
     name: String,
     capture: Capture<Active>,
-    bytes: Vec<u8>,
-    frames: Vec<(Duration, Range<usize>)>,
     dropped: u32,
 }
 
@@ -46,7 +42,6 @@ fn io_error(error: pcap::Error) -> io::Error {
 impl Socket for PcapSocket {
     fn open(name: &str, hear_outgoing: bool) -> io::Result<Self> {
         let open = || {
-            // libpcap has no all-multicast mode, which would be enough.
             let capture =
                 Capture::from_device(name)?.promisc(true).immediate_mode(true).precision(Precision::Nano);
             let capture = capture.snaplen(SNAP_LENGTH).buffer_size(BUFFER_BYTES).open()?.setnonblock()?;
@@ -56,48 +51,31 @@ impl Socket for PcapSocket {
         if capture.get_datalink() != Linktype::ETHERNET {
             return Err(io::Error::other("it is no Ethernet interface"));
         }
-        Ok(Self { name: name.into(), capture, bytes: Vec::new(), frames: Vec::new(), dropped: 0 })
+        Ok(Self { name: name.into(), capture, dropped: 0 })
     }
 
     fn send_batch<'a>(&mut self, frames: impl Iterator<Item = &'a [u8]>) -> io::Result<u64> {
         let mut dropped = 0;
         for frame in frames {
             match self.capture.sendpacket(frame).map_err(io_error) {
-                Err(error)
-                    if matches!(
-                        Errno::from_io_error(&error),
-                        Some(Errno::NOBUFS | Errno::AGAIN | Errno::MSGSIZE)
-                    ) =>
-                {
-                    dropped += 1
-                }
+                Err(error) if socket::is_loss(&error) => dropped += 1,
                 sent => sent?,
             }
         }
         Ok(dropped)
     }
 
-    fn read_batch(&mut self) -> io::Result<usize> {
-        self.bytes.clear();
-        self.frames.clear();
-        while self.frames.len() < BATCH {
+    fn fill(&mut self, batch: &mut Batch) -> io::Result<()> {
+        while !batch.is_full() {
             let packet = match self.capture.next_packet() {
                 Err(pcap::Error::TimeoutExpired) => break,
                 packet => packet.map_err(io_error)?,
             };
             // At this precision, the field for microseconds holds nanoseconds.
-            let (date, start) = (
-                Duration::new(packet.header.ts.tv_sec as u64, packet.header.ts.tv_usec as u32),
-                self.bytes.len(),
-            );
-            self.bytes.extend_from_slice(packet.data);
-            self.frames.push((date, start..self.bytes.len()));
+            let date = Duration::new(packet.header.ts.tv_sec as u64, packet.header.ts.tv_usec as u32);
+            batch.push(date, &[packet.data]);
         }
-        Ok(self.frames.len())
-    }
-
-    fn frame(&self, index: usize) -> Option<(Duration, &[u8])> {
-        self.frames.get(index).map(|(date, bytes)| (*date, &self.bytes[bytes.clone()]))
+        Ok(())
     }
 
     fn has_carrier(&self) -> io::Result<bool> {

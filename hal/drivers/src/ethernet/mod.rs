@@ -1,7 +1,9 @@
 //! The `eth:` and `pcap:` ports: raw Ethernet on Linux, one interface for each network.
 
+mod batch;
 #[cfg(feature = "libpcap")]
 mod libpcap;
+mod ring;
 mod socket;
 
 use std::os::fd::{AsFd, BorrowedFd};
@@ -13,7 +15,8 @@ use avbus_engine::{End, Packet, PortTraits, Role, Side, Traffic};
 use avbus_icd::{BusId, Lanes, Nanos, Reason, Refusal, suggest, time};
 use rustix::io::Errno;
 
-use self::socket::{BATCH, PacketSocket};
+use self::batch::{BATCH, Batch};
+use self::socket::PacketSocket;
 use crate::{Clock, Delivery, Driver, DriverError, PortRequest, Transport};
 
 const SHORTEST_ON_A_CARD: usize = *FRAME.start() - FCS;
@@ -23,6 +26,8 @@ const LAG: Nanos = 100 * time::MICROSECOND;
 const READ_BUDGET: usize = 8 * BATCH;
 /// How often a port that sends looks whether its cables are still in.
 const CARRIER_INTERVAL: Nanos = 10 * time::MILLISECOND;
+/// How often a port looks whether its interfaces are still up. The ring does not tell.
+const ERROR_INTERVAL: Nanos = time::MILLISECOND;
 
 /// Opens `SCHEME:IFA,IFB` and `SCHEME:IFA`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +47,18 @@ trait Socket: AsFd + Send + Sized + 'static {
     /// Sends up to [`BATCH`] frames, and returns how many the kernel had no room for.
     fn send_batch<'a>(&mut self, frames: impl Iterator<Item = &'a [u8]>) -> io::Result<u64>;
 
-    /// Reads up to [`BATCH`] frames in place of the last batch, and returns how many.
-    fn read_batch(&mut self) -> io::Result<usize>;
+    /// Whether [`Socket::send_damaged`] works.
+    fn can_damage(&self) -> bool {
+        false
+    }
 
-    /// A frame of the last batch, with the date at which the kernel got it.
-    fn frame(&self, index: usize) -> Option<(Duration, &[u8])>;
+    /// Sends a frame with a wrong FCS, and returns 1 if it was lost.
+    fn send_damaged(&mut self, _frame: &[u8]) -> io::Result<u64> {
+        Ok(1)
+    }
+
+    /// Adds the frames that have come, until `batch` is full.
+    fn fill(&mut self, batch: &mut Batch) -> io::Result<()>;
 
     /// Whether the interface has a link. Without one the kernel takes frames and throws them away without a word.
     fn has_carrier(&self) -> io::Result<bool>;
@@ -120,7 +132,8 @@ fn explain(interface: &str, cause: io::Error) -> DriverError {
 struct Interface<S> {
     name: String,
     socket: S,
-    /// The first frame of the socket's batch that has not been delivered.
+    batch: Batch,
+    /// The first frame of the batch that has not been delivered.
     next: usize,
     /// Whether the socket was found empty during this call of `receive`.
     drained: bool,
@@ -129,13 +142,34 @@ struct Interface<S> {
 impl<S: Socket> Interface<S> {
     /// Reads another batch if the last is used up, and returns how many frames the kernel has dropped.
     fn refill(&mut self) -> io::Result<u64> {
-        if self.drained || self.socket.frame(self.next).is_some() {
+        if self.drained || self.batch.get(self.next).is_some() {
             return Ok(0);
         }
-        let count = self.socket.read_batch()?;
-        (self.next, self.drained) = (0, count < BATCH);
-        // The kernel drops only when its queue is full, and then there is something to read.
-        if count > 0 { self.socket.take_drop_count() } else { Ok(0) }
+        self.batch.clear();
+        self.socket.fill(&mut self.batch)?;
+        (self.next, self.drained) = (0, !self.batch.is_full());
+        // The kernel drops only when its queue is full, and then there is a whole batch to read.
+        if self.drained { Ok(0) } else { self.socket.take_drop_count() }
+    }
+
+    /// Sends up to [`BATCH`] packets in their order, and returns how many were lost.
+    fn send<'a>(&mut self, packets: impl Iterator<Item = Packet<'a>>) -> io::Result<u64> {
+        let (mut packets, mut dropped) = (packets.peekable(), 0);
+        while packets.peek().is_some() {
+            dropped += match packets.next_if(|packet| packet.damaged) {
+                Some(packet) => self.socket.send_damaged(packet.bytes)?,
+                None => {
+                    let sound = std::iter::from_fn(|| packets.next_if(|packet| !packet.damaged));
+                    self.socket.send_batch(sound.map(|packet| packet.bytes))?
+                }
+            };
+        }
+        Ok(dropped)
+    }
+
+    /// Fails if the interface has gone down.
+    fn check(&self) -> io::Result<()> {
+        Ok(rustix::net::sockopt::socket_error(&self.socket)??)
     }
 }
 
@@ -163,6 +197,7 @@ struct Port<S> {
     clock: Clock,
     epoch: Duration,
     next_carrier_check: Nanos,
+    next_error_check: Nanos,
     lengths: (RangeInclusive<usize>, String),
 }
 
@@ -171,7 +206,9 @@ impl<S: Socket> Port<S> {
         // What this machine sends is no sign of life from the SUT. A monitor wants to see it all the same.
         let hear_outgoing = request.role == Role::Monitor;
         let open = |name: &str| match S::open(name, hear_outgoing) {
-            Ok(socket) => Ok(Interface { name: name.into(), socket, next: 0, drained: false }),
+            Ok(socket) => {
+                Ok(Interface { name: name.into(), socket, batch: Batch::default(), next: 0, drained: false })
+            }
             Err(error) => Err(explain(name, error)),
         };
         let interfaces: Vec<_> = interface_names(request.address).map(open).collect::<Result<_, _>>()?;
@@ -183,13 +220,14 @@ impl<S: Socket> Port<S> {
             epoch: clock.epoch(),
             clock,
             next_carrier_check: 0,
+            next_error_check: 0,
         }))
     }
 
     /// The earliest frame that was read and not delivered.
     fn first(&self) -> Option<Packet<'_>> {
         let firsts = self.interfaces.iter().enumerate().filter_map(|(lane, interface)| {
-            let (date, bytes) = interface.socket.frame(interface.next)?;
+            let (date, bytes) = interface.batch.get(interface.next)?;
             let time = time::from_duration(date.saturating_sub(self.epoch));
             Some(Packet {
                 time,
@@ -208,11 +246,13 @@ impl<S: Socket> Port<S> {
 
 impl<S: Socket> Driver for Port<S> {
     fn traits(&self) -> PortTraits {
+        let sound = self.interfaces.iter().find(|interface| !interface.socket.can_damage());
+        let no_fcs = sound.map(|Interface { name, .. }| ("fcs", format!("{name} computes the FCS itself")));
         PortTraits {
             lanes: Lanes::first(self.interfaces.len()),
             real: true,
             lag: LAG,
-            refuses: vec![("fcs", "the interface computes the FCS itself".into())],
+            refuses: no_fcs.into_iter().collect(),
             lengths: Some(self.lengths.clone()),
             ..PortTraits::default()
         }
@@ -224,9 +264,8 @@ impl<S: Socket> Driver for Port<S> {
         for start in (0..traffic.len()).step_by(BATCH) {
             for (lane, interface) in self.interfaces.iter_mut().enumerate() {
                 let packets = (start..start + BATCH).map_while(|index| traffic.get(index));
-                let frames = packets.filter(|packet| packet.lane == lane).map(|packet| packet.bytes);
-                dropped[lane] +=
-                    interface.socket.send_batch(frames).map_err(|error| explain(&interface.name, error))?;
+                let sent = interface.send(packets.filter(|packet| packet.lane == lane));
+                dropped[lane] += sent.map_err(|error| explain(&interface.name, error))?;
             }
         }
         // After sending, so that it delays no frame.
@@ -262,6 +301,13 @@ impl<S: Socket> Driver for Port<S> {
             reached = packet.time.min(now);
             traffic.push(Packet { time: reached, ..packet });
             self.interfaces[lane].next += 1;
+        }
+        // In a turn with nothing to forward, so that it delays no frame, unless there has been none for long.
+        if now >= self.next_error_check + if traffic.is_empty() { 0 } else { CARRIER_INTERVAL } {
+            self.next_error_check = now + ERROR_INTERVAL;
+            for interface in &self.interfaces {
+                interface.check().map_err(|error| explain(&interface.name, error))?;
+            }
         }
         Ok(Delivery { dropped, ..Delivery::up_to(reached.saturating_sub(LAG)) })
     }

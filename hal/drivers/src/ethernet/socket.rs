@@ -1,43 +1,34 @@
-//! A Linux packet socket, as packet(7) describes it. This is the only `unsafe` code on the host.
+//! A Linux packet socket, as packet(7) describes it. With its ring, this is the only `unsafe` code on the host.
 #![allow(unsafe_code)]
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
-use std::{io, mem, ptr, time::Duration};
+use std::{io, mem};
 
-use super::Socket;
+use avbus_afdx::size::{ETHERNET_HEADER, FCS};
 use libc::{c_int, iovec, mmsghdr, socklen_t};
 use rustix::io::Errno;
-use rustix::net::{AddressFamily, SocketFlags, SocketType, netdevice, socket_with, sockopt};
+use rustix::net::{AddressFamily, SendFlags, SocketFlags, SocketType, netdevice, socket_with, sockopt};
 
-/// The most frames that one system call moves.
-pub(super) const BATCH: usize = 64;
-/// Room for a jumbo frame.
+use super::ring::Ring;
+use super::{BATCH, Batch, Socket};
+
 const ETHTOOL_GDRVINFO: u32 = 3;
-const FRAME_ROOM: usize = 9216;
-/// A tenth of a second at line rate, for when the bench is not scheduled.
+/// A tenth of a second at line rate, for when the card takes no frames.
 const QUEUE_BYTES: c_int = 16 << 20;
-
-/// The control message that `SO_TIMESTAMPNS` adds. No other is asked for.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Stamp {
-    header: libc::cmsghdr,
-    date: libc::timespec,
-}
 
 pub(super) struct PacketSocket {
     fd: OwnedFd,
     index: u32,
-    room: Vec<u8>,
-    /// The date and length of each frame of the last batch.
-    frames: Vec<(Duration, usize)>,
+    ring: Ring,
+    sends_own_fcs: bool,
+    /// A frame with an FCS after it.
+    sealed: Vec<u8>,
 }
 
 /// C structures of integers and pointers, for which all zeros is a valid value.
 trait Plain: Copy {}
 impl Plain for iovec {}
 impl Plain for mmsghdr {}
-impl Plain for Stamp {}
 impl Plain for libc::sockaddr_ll {}
 impl Plain for libc::packet_mreq {}
 impl Plain for libc::tpacket_stats {}
@@ -52,7 +43,6 @@ fn checked(result: c_int) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
 }
 
-/// Whether the interface of this name has a link.
 fn request_about(name: &str) -> libc::ifreq {
     let mut request = zeroed::<libc::ifreq>();
     request.ifr_name.iter_mut().zip(name.as_bytes()).for_each(|(place, &byte)| *place = byte as _);
@@ -78,6 +68,7 @@ pub(super) fn is_veth(socket: BorrowedFd<'_>, name: &str) -> bool {
     result == 0 && info[4..].starts_with(b"veth\0")
 }
 
+/// Whether the interface of this name has a link.
 pub(super) fn has_carrier(socket: BorrowedFd<'_>, name: &str) -> io::Result<bool> {
     let mut request = request_about(name);
     // SAFETY: `request` outlives the call, which fills in the member of the union that is then read.
@@ -88,15 +79,30 @@ pub(super) fn has_carrier(socket: BorrowedFd<'_>, name: &str) -> io::Result<bool
     Ok(c_int::from(flags) & libc::IFF_RUNNING != 0)
 }
 
-impl PacketSocket {
-    fn set<T: Copy>(&self, level: c_int, option: c_int, value: T) -> io::Result<()> {
-        let length = size_of::<T>() as socklen_t;
-        // SAFETY: the pointer and the length are those of `value`, which outlives the call.
-        checked(unsafe {
-            libc::setsockopt(self.fd.as_raw_fd(), level, option, (&raw const value).cast(), length)
-        })
+fn set<T: Copy>(socket: &OwnedFd, level: c_int, option: c_int, value: T) -> io::Result<()> {
+    let length = size_of::<T>() as socklen_t;
+    // SAFETY: the pointer and the length are those of `value`, which outlives the call.
+    checked(unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, (&raw const value).cast(), length) })
         .map(drop)
-    }
+}
+
+/// Does something while the last four bytes of a frame count as its FCS.
+fn with_own_fcs<T>(socket: &OwnedFd, work: impl FnOnce() -> T) -> io::Result<T> {
+    set(socket, libc::SOL_SOCKET, libc::SO_NOFCS, c_int::from(true))?;
+    let result = work();
+    set(socket, libc::SOL_SOCKET, libc::SO_NOFCS, c_int::from(false)).map(|()| result)
+}
+
+/// Every interface takes the option. `packet_snd` asks the driver first and looks at the length second, so the way
+/// in which it refuses an oversized frame tells, with nothing sent.
+fn takes_own_fcs(socket: &OwnedFd, mtu: usize) -> io::Result<bool> {
+    let oversized = vec![0; 2 * (ETHERNET_HEADER + mtu + FCS)];
+    with_own_fcs(socket, || rustix::net::send(socket, &oversized, SendFlags::empty()) == Err(Errno::MSGSIZE))
+}
+
+/// Whether a send failed for that frame alone.
+pub(super) fn is_loss(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::AGAIN | Errno::NOBUFS | Errno::MSGSIZE))
 }
 
 impl Socket for PacketSocket {
@@ -109,25 +115,24 @@ impl Socket for PacketSocket {
             None,
         )?;
         let index = netdevice::name_to_index(&fd, interface)?;
-        let socket = Self { fd, index, room: vec![0; BATCH * FRAME_ROOM], frames: Vec::with_capacity(BATCH) };
-
-        socket.set(libc::SOL_SOCKET, libc::SO_TIMESTAMPNS, c_int::from(true))?;
-        socket.set(libc::SOL_PACKET, libc::PACKET_IGNORE_OUTGOING, c_int::from(!hear_outgoing))?;
-        for (forced, capped) in
-            [(libc::SO_RCVBUFFORCE, libc::SO_RCVBUF), (libc::SO_SNDBUFFORCE, libc::SO_SNDBUF)]
-        {
-            // Going past the system's cap needs CAP_NET_ADMIN.
-            socket
-                .set(libc::SOL_SOCKET, forced, QUEUE_BYTES)
-                .or_else(|_| socket.set(libc::SOL_SOCKET, capped, QUEUE_BYTES))?;
-        }
-        // VL addresses are multicast, and a real card filters those. The kernel undoes this when the socket closes.
-        let all_multicast = libc::packet_mreq {
+        set(&fd, libc::SOL_PACKET, libc::PACKET_IGNORE_OUTGOING, c_int::from(!hear_outgoing))?;
+        // Going past the system's cap needs CAP_NET_ADMIN.
+        set(&fd, libc::SOL_SOCKET, libc::SO_SNDBUFFORCE, QUEUE_BYTES)
+            .or_else(|_| set(&fd, libc::SOL_SOCKET, libc::SO_SNDBUF, QUEUE_BYTES))?;
+        // A real card would filter out the VL addresses, and in line other units' too. The kernel undoes this when
+        // the socket closes.
+        let promiscuous = libc::packet_mreq {
             mr_ifindex: index as c_int,
-            mr_type: libc::PACKET_MR_ALLMULTI as u16,
+            mr_type: libc::PACKET_MR_PROMISC as u16,
             ..zeroed()
         };
-        socket.set(libc::SOL_PACKET, libc::PACKET_ADD_MEMBERSHIP, all_multicast)?;
+        set(&fd, libc::SOL_PACKET, libc::PACKET_ADD_MEMBERSHIP, promiscuous)?;
+
+        let mtu = mtu(fd.as_fd(), interface)?;
+        let shape = Ring::request(mtu);
+        set(&fd, libc::SOL_PACKET, libc::PACKET_VERSION, libc::tpacket_versions::TPACKET_V2 as c_int)?;
+        set(&fd, libc::SOL_PACKET, libc::PACKET_RX_RING, shape)?;
+        let ring = Ring::map(fd.as_fd(), shape)?;
 
         let address = libc::sockaddr_ll {
             sll_family: libc::AF_PACKET as u16,
@@ -137,11 +142,25 @@ impl Socket for PacketSocket {
         };
         // SAFETY: the pointer and the length are those of `address`, which outlives the call.
         checked(unsafe {
-            libc::bind(socket.fd.as_raw_fd(), (&raw const address).cast(), size_of_val(&address) as socklen_t)
+            libc::bind(fd.as_raw_fd(), (&raw const address).cast(), size_of_val(&address) as socklen_t)
         })?;
         // Binding to an interface that is down succeeds, and leaves its error here.
-        sockopt::socket_error(&socket.fd)??;
-        Ok(socket)
+        sockopt::socket_error(&fd)??;
+        Ok(Self { sends_own_fcs: takes_own_fcs(&fd, mtu)?, fd, index, ring, sealed: Vec::new() })
+    }
+
+    fn can_damage(&self) -> bool {
+        self.sends_own_fcs
+    }
+
+    fn send_damaged(&mut self, frame: &[u8]) -> io::Result<u64> {
+        frame.clone_into(&mut self.sealed);
+        self.sealed.extend(avbus_afdx::view::wrong_fcs(frame));
+        let send = || rustix::net::send(&self.fd, &self.sealed, SendFlags::empty());
+        match with_own_fcs(&self.fd, send)?.map_err(io::Error::from) {
+            Err(error) if is_loss(&error) => Ok(1),
+            sent => sent.map(|_| 0),
+        }
     }
 
     fn send_batch<'a>(&mut self, frames: impl Iterator<Item = &'a [u8]>) -> io::Result<u64> {
@@ -160,48 +179,17 @@ impl Socket for PacketSocket {
                 libc::sendmmsg(self.fd.as_raw_fd(), rest.as_mut_ptr(), rest.len() as u32, 0)
             }) {
                 Ok(sent) => done += sent,
-                Err(error) => match Errno::from_io_error(&error) {
-                    Some(Errno::INTR) => {}
-                    Some(Errno::AGAIN | Errno::NOBUFS | Errno::MSGSIZE) => {
-                        (done, dropped) = (done + 1, dropped + 1)
-                    }
-                    _ => return Err(error),
-                },
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if is_loss(&error) => (done, dropped) = (done + 1, dropped + 1),
+                Err(error) => return Err(error),
             }
         }
         Ok(dropped)
     }
 
-    fn read_batch(&mut self) -> io::Result<usize> {
-        let (mut pieces, mut headers) = ([zeroed::<iovec>(); BATCH], [zeroed::<mmsghdr>(); BATCH]);
-        let mut stamps = [zeroed::<Stamp>(); BATCH];
-        let places = self.room.chunks_exact_mut(FRAME_ROOM).zip(&mut stamps);
-        for ((piece, header), (room, stamp)) in pieces.iter_mut().zip(&mut headers).zip(places) {
-            *piece = iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
-            (header.msg_hdr.msg_iov, header.msg_hdr.msg_iovlen) = (piece, 1);
-            (header.msg_hdr.msg_control, header.msg_hdr.msg_controllen) =
-                (ptr::from_mut(stamp).cast(), size_of::<Stamp>() as _);
-        }
-        self.frames.clear();
-        // SAFETY: each header points at its own piece of `room` and its own stamp, with their true lengths.
-        let count = match checked(unsafe {
-            libc::recvmmsg(self.fd.as_raw_fd(), headers.as_mut_ptr(), BATCH as u32, 0, ptr::null_mut())
-        }) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
-            result => result?,
-        };
-        for (header, Stamp { header: control, date }) in headers.iter().zip(stamps).take(count) {
-            if (control.cmsg_level, control.cmsg_type) != (libc::SOL_SOCKET, libc::SCM_TIMESTAMPNS) {
-                return Err(io::Error::other("the kernel gave a frame no timestamp"));
-            }
-            self.frames
-                .push((Duration::new(date.tv_sec as u64, date.tv_nsec as u32), header.msg_len as usize));
-        }
-        Ok(count)
-    }
-
-    fn frame(&self, index: usize) -> Option<(Duration, &[u8])> {
-        self.frames.get(index).map(|&(date, length)| (date, &self.room[index * FRAME_ROOM..][..length]))
+    fn fill(&mut self, batch: &mut Batch) -> io::Result<()> {
+        while !batch.is_full() && self.ring.take(batch) {}
+        Ok(())
     }
 
     fn has_carrier(&self) -> io::Result<bool> {

@@ -49,9 +49,9 @@ impl BusType for Afdx {
             .map_or(1, |(length, afdx)| size::line_nanos(length, afdx.bit_rate))
     }
 
-    fn is_split(&self, bus: &Bus, message: usize) -> bool {
-        link_of(bus, message)
-            .is_some_and(|link| size::frames(bus.messages[message].size, link.lmax).count() > 1)
+    fn cut_at(&self, bus: &Bus, message: usize) -> Option<usize> {
+        // IP counts a fragment's offset in units of eight bytes, and the UDP header is one of those.
+        (size::frames(bus.messages[message].size, link_of(bus, message)?.lmax).count() > 1).then_some(8)
     }
 
     fn least_spacing(&self, bus: &Bus, message: usize) -> Option<Nanos> {

@@ -103,8 +103,9 @@ impl Carrier for Networks {
         let (datagrams, end) = (&mut self.links[vl].datagrams, view::DATA + data.len());
         if header.fragment_offset > 0 {
             let &(_, message) = datagrams.iter().rfind(|(known, _)| *known == id)?;
-            let size = (usize::from(header.fragment_offset) + data.len()).saturating_sub(size::UDP_HEADER);
-            return Some(Located { message, id, number: None, is_last, payload: view::DATA..end, size });
+            let offset = usize::from(header.fragment_offset).saturating_sub(size::UDP_HEADER);
+            let (payload, size) = (view::DATA..end, offset + data.len());
+            return Some(Located { message, id, number: None, is_last, payload, offset, size });
         }
         let Datagram { transport, payload } = Datagram::start(header.protocol, data).ok()?;
         let message = self.directory.message(vl, header.destination, transport.service()).ok()?;
@@ -119,6 +120,7 @@ impl Carrier for Networks {
             number: Some(sequence_number.0),
             is_last,
             payload: end - payload.len()..end,
+            offset: 0,
             size,
         })
     }

@@ -54,8 +54,8 @@ impl BusType for Arinc429 {
         detail::<Arinc429Bus>(bus).map_or(1, |line| line.speed.slot_nanos())
     }
 
-    fn is_split(&self, bus: &Bus, message: usize) -> bool {
-        bus.messages[message].words.len() > 1
+    fn cut_at(&self, bus: &Bus, message: usize) -> Option<usize> {
+        (bus.messages[message].words.len() > 1).then_some(WORD_BYTES)
     }
 
     fn lengths(&self) -> RangeInclusive<usize> {

@@ -64,6 +64,7 @@ impl Carrier for Transmitter {
             number,
             is_last: part + 1 == parts,
             payload: 0..WORD_BYTES,
+            offset: part * WORD_BYTES,
             size: parts * WORD_BYTES,
         })
     }

@@ -207,6 +207,9 @@ impl Engine {
                 self.note_delay(due, now, bus, now.saturating_sub(due + self.senders[bus.0].lead));
             }
         }
+        // Nor can one end before what is being forwarded, and came within its window, has been read.
+        let delivered = delivered.min(self.readable_until());
+        self.pass_on_hits();
         self.observer.advance(delivered, &self.faults, &mut self.journal);
         if !self.journal.triggered.is_empty() {
             self.journal.triggered.drain(..).for_each(|fault| self.faults.trigger(fault));
@@ -264,11 +267,21 @@ impl Engine {
         for (place, end) in (0..self.forwarders.len()).flat_map(|place| End::BOTH.map(|end| (place, end))) {
             self.forward(now, place, end, &mut send);
         }
-        self.journal.hits.drain(..).for_each(|(time, fault, total)| self.observer.hit(time, fault, total));
+        self.pass_on_hits();
         self.faults.advance(now, &mut self.journal);
     }
 
-    /// Sends what one end of a bus in line has due. The bench reads it as the unit there will.
+    fn pass_on_hits(&mut self) {
+        self.journal.hits.drain(..).for_each(|(time, fault, total)| self.observer.hit(time, fault, total));
+    }
+
+    /// The last instant before a packet that has yet to be forwarded.
+    fn readable_until(&self) -> Nanos {
+        let first = self.forwarders.iter().filter_map(|(_, forwarder)| forwarder.first_waiting()).min();
+        first.map_or(Nanos::MAX, |time| time.saturating_sub(1))
+    }
+
+    /// Sends what one end of a bus in line has due. The bench reads it as the unit there will, but for its own delay.
     fn forward(
         &mut self,
         now: Nanos,
@@ -284,7 +297,9 @@ impl Engine {
         let departure = send(bus, &self.traffic);
         self.account(bus, due, lead, departure);
         let traffic = std::mem::take(&mut self.traffic);
-        traffic.iter().for_each(|packet| self.read(Packet { side: Side::Rx, ..packet }));
+        for (index, packet) in traffic.iter().enumerate() {
+            self.read(Packet { time: self.forwarders[place].1.meant(end)[index], side: Side::Rx, ..packet });
+        }
         self.traffic = traffic;
     }
 
@@ -305,7 +320,7 @@ impl Engine {
     /// The time up to which drivers must deliver before [`observe`](Self::observe) has something to do.
     pub fn next_observation(&self) -> Option<Nanos> {
         let others = self.inboxes.next_deadline().into_iter().chain(self.auditor.next_deadline());
-        others.chain(self.observer.next_deadline()).min()
+        others.chain(self.observer.next_deadline()).min().filter(|&time| time <= self.readable_until())
     }
 
     /// Takes what has happened, each event with its time and the client that waits for it.

@@ -69,6 +69,34 @@ impl Harm {
         }
     }
 
+    /// The parameter that it could not get right in a message that passes in parts, cut at multiples of `grain`.
+    pub fn needs_later_part<'a>(&self, message: &'a Message, grain: usize) -> Option<&'a Param> {
+        let edits = match self {
+            Self::Edit(edits) => &edits[..],
+            Self::Freeze => &[],
+            _ => return None,
+        };
+        let reads = |place: usize| {
+            let computes =
+                |edit: &Edit| matches!(edit, Edit::Bias(_) | Edit::Drift(_) | Edit::Gain(_) | Edit::Noise(_));
+            edits.iter().any(|(at, edit)| *at == place && computes(edit))
+        };
+        let depends = |(place, param): &(usize, &Param)| {
+            let (layout, bytes) = (&param.layout, param.layout.field.bytes());
+            let last = match &param.auto {
+                Some(Auto::Crc(crc)) => *crc.bytes.end(),
+                _ if reads(*place) => {
+                    layout.fine.as_ref().map_or(bytes.end, |fine| fine.field.bytes().end) - 1
+                }
+                // For its parity.
+                _ if layout.word.is_some() => bytes.end - 1,
+                _ => return false,
+            };
+            last / grain > bytes.start / grain
+        };
+        message.params.iter().enumerate().find(depends).map(|(_, param)| param)
+    }
+
     /// Whether it makes messages, rather than change those that come.
     pub fn originates(&self) -> bool {
         matches!(self, Self::Period(_) | Self::Spurious | Self::Babble(_))

@@ -142,8 +142,9 @@ impl Fault {
             Some(offer.message).filter(|_| offer.icd.is_some() && !matches!(*aim.harm, Harm::Babble(_))),
             self.hits,
         );
-        if aim.harm.freezes() && !follows_a_hit {
-            aim.frozen = Some(offer.previous.into());
+        if aim.harm.freezes() && (!follows_a_hit || aim.frozen.is_none()) {
+            // The very first message passes as it is, and is then what the others repeat.
+            aim.frozen = (!offer.previous.is_empty()).then(|| offer.previous.into());
         }
         aim.last_was_hit = true;
         let elapsed = offer.due - self.start.unwrap_or(offer.due);

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use avbus_expr::Condition;
 use avbus_icd::{
-    BusId, Element, Kind, Lanes, LinkId, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time,
+    BusId, Element, Kind, Lanes, LinkId, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value,
+    ValueType, time,
 };
 
 use crate::fault::PlannedFault;
@@ -184,7 +185,14 @@ impl Config {
         let (extremes, shared) = (waveform.extremes(), Arc::new(waveform.clone()));
         let changes = self.changes(target, |id| {
             self.settable(id)?;
-            self.icd[id].check_sweep(extremes)?;
+            let param = &self.icd[id];
+            if param.value_type() != ValueType::Bool {
+                param.check_sweep(extremes)?;
+            } else if extremes[0] < 0.0 || extremes[1] > 1.0 {
+                let message =
+                    format!("{} is true or false, so its waveform stays within 0 and 1", param.name);
+                return Err(Refusal::new(Reason::OutOfRange, message));
+            }
             let random = Random::default().named(&self.icd.path(Element::Param(id)));
             Ok(Change::Stimulate { param: id.1, waveform: shared.clone(), random })
         })?;
