@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use avbus_engine::{
-    BenchStatus, CheckSpec, Command, FaultReport, FaultState, Faults, LinkStatus, Outcome, Reply, TaskId,
-    Verdict, Window,
+    BenchStatus, CheckSpec, Command, Event, FaultReport, FaultState, Faults, LinkStatus, Outcome, Reply,
+    TaskId, Verdict, Window,
 };
 use avbus_icd::time::from_duration;
 use avbus_icd::{Icd, Reason, Refusal};
@@ -224,6 +224,12 @@ impl Bench {
     pub fn wait_for(&self, task: TaskId) -> Result<Option<Outcome>> {
         let mut session = self.shared.lock();
         session.wait_for(task)?.map(|outcome| session.judge(outcome)).transpose()
+    }
+
+    /// Lets time pass until there is an event for this client, and gives it as it is. This is for a program that
+    /// [subscribes](Command::Subscribe) through [`Bench::execute`]; a test has `Param::watch`.
+    pub fn next_event(&self) -> Result<Event> {
+        Ok(self.shared.lock().connection()?.next_event()?)
     }
 
     /// Ends a test: concludes its `always` checks, ends its faults and closes the bench.

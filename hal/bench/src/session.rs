@@ -102,7 +102,7 @@ impl Session {
 
     pub fn next_finished(&mut self) -> Result<(TaskId, Option<Outcome>)> {
         loop {
-            if let Event::Finished { task, outcome } = self.connection()?.next_event()? {
+            if let Event::Finished { task, outcome, .. } = self.connection()?.next_event()? {
                 return Ok((task, outcome));
             }
         }

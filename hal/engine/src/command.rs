@@ -6,7 +6,7 @@ use avbus_icd::time::{self, seconds};
 use avbus_icd::{Element, Kind, Nanos, Status, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::Waveform;
+use crate::{Subject, Waveform};
 
 /// What a command is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub enum Side {
 pub struct FaultId(pub u64);
 
 /// The number of a command that takes time, which [`Event::Finished`](crate::Event::Finished) repeats.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TaskId(pub u64);
 
 /// Something to ask of a bench. Commands that are sent together take effect at one instant, or not at all.
@@ -56,6 +56,14 @@ pub enum Command {
         /// Which way it must travel, or some of it.
         side: Option<Side>,
     },
+    /// Lists every element of the ICD, each before those beneath it.
+    List,
+    /// Lists the elements that another command would drive, break or check.
+    Involved(Box<Command>),
+    /// A task that never finishes, and gives [`Event::Seen`](crate::Event::Seen) for each sample.
+    Subscribe(Subject),
+    /// Ends a subscription or a [`Command::Wait`], with no event.
+    Cancel(TaskId),
     /// Reads a parameter.
     Get(Target),
     /// Reads a message's latest payload.
@@ -164,6 +172,10 @@ impl Command {
         matches!(
             self,
             Self::Resolve { .. }
+                | Self::List
+                | Self::Involved(_)
+                | Self::Subscribe(_)
+                | Self::Cancel(_)
                 | Self::Get(_)
                 | Self::Latest(_)
                 | Self::Faults(_)

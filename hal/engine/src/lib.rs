@@ -23,6 +23,7 @@ mod random;
 mod reply;
 mod send;
 mod stage;
+mod subscription;
 mod traffic;
 mod verdict;
 mod waveform;
@@ -42,6 +43,7 @@ pub use reply::{
     BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage, LinkLane,
     LinkStatus, MismatchCount, ParamReading, Received, Refused, Reply, Resolved,
 };
+pub use subscription::{Observation, Subject};
 pub use traffic::{End, Packet, Traffic};
 pub use verdict::{Outcome, SutKind, Verdict};
 pub use waveform::{Noise, Point, Waveform};

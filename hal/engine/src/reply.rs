@@ -7,7 +7,7 @@ use avbus_icd::{Element, MessageId, Nanos, Refusal, Status, Value, ValueType};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Finding;
-use crate::{FaultId, Outcome, Role, SutKind, TaskId};
+use crate::{FaultId, Observation, Outcome, Role, Side, SutKind, TaskId};
 
 /// The answer to one [`Command`](crate::Command).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub enum Reply {
     Task(TaskId),
     /// The element that was looked for.
     Resolved(Resolved),
+    /// The elements that were asked for.
+    Elements(Vec<Resolved>),
     /// A parameter.
     Reading(ParamReading),
     /// A message.
@@ -56,6 +58,28 @@ pub enum Event {
         task: TaskId,
         /// Its result, if it was a check.
         outcome: Option<Outcome>,
+        /// When.
+        #[serde(with = "seconds")]
+        time: Nanos,
+    },
+    /// What a client's subscriptions saw at one instant.
+    Seen {
+        /// The instant.
+        #[serde(with = "seconds")]
+        time: Nanos,
+        /// Messages first, then conditions, then clocks.
+        observations: Vec<Observation>,
+    },
+    /// For a time, a client's subscriptions may have missed samples, or seen the SUT upset by the bench's own trouble.
+    Trouble {
+        /// From when.
+        #[serde(with = "seconds")]
+        since: Nanos,
+        /// Until when.
+        #[serde(with = "seconds")]
+        until: Nanos,
+        /// What happened.
+        what: String,
     },
     /// A fault began to act.
     FaultStarted {
@@ -93,6 +117,18 @@ pub struct Resolved {
     pub has_names: bool,
     /// The `type` of its bus, unless it is a SUT.
     pub bus_type: Option<String>,
+    /// Whether its bus is not connected.
+    pub off: bool,
+    /// Its unit, if it is a parameter that has one.
+    pub unit: Option<String>,
+    /// Whether the bench sends or receives it, if it is a message or a parameter.
+    pub side: Option<Side>,
+    /// The period of that message.
+    #[serde(with = "seconds::option")]
+    pub period: Option<Nanos>,
+    /// The age past which that message is stale.
+    #[serde(with = "seconds::option")]
+    pub timeout: Option<Nanos>,
 }
 
 /// What a parameter was in the latest message.
@@ -224,6 +260,11 @@ pub struct BenchStatus {
     pub seed: u64,
     /// Each SUT's name, with the fingerprint of its ICD in hex.
     pub icds: BTreeMap<String, String>,
+    /// How many parameters the ICDs have.
+    pub parameters: usize,
+    /// How long after they come its commands take effect.
+    #[serde(with = "seconds")]
+    pub lead: Nanos,
     /// How well it keeps its schedule.
     pub schedule: Lateness,
     /// Each bus.

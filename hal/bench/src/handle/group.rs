@@ -3,7 +3,7 @@
 use std::{marker::PhantomData, net::SocketAddrV4, time::Duration};
 
 use avbus_engine::{BusStatus, Command, LatestMessage, Received, Reply, Side};
-use avbus_icd::{Kind, Refusal, time::from_duration};
+use avbus_icd::{Kind, time::from_duration};
 
 use super::{Direction, Handle, Node, Param, ParamValue, Rx, Tx};
 use crate::{Failure, Result};
@@ -30,8 +30,8 @@ macro_rules! handle {
             const KIND: Kind = Kind::$name;
             const SIDE: Option<Side> = $side;
 
-            fn new(node: Node) -> Result<Self, Refusal> {
-                Ok(Self(node, PhantomData))
+            fn new(node: Node) -> Self {
+                Self(node, PhantomData)
             }
         }
 

@@ -1,6 +1,6 @@
 //! Which faults each type of handle offers.
 
-use std::time::Duration;
+use std::{ops::Deref, time::Duration};
 
 use avbus_engine::Effect;
 use avbus_icd::{Reason, Refusal, Status};
@@ -9,7 +9,8 @@ use super::value::Numeric;
 use super::{Bus, Fault, Link, Message, Node, Param, ParamValue, Sut, Tx};
 use crate::Result;
 
-/// A bus, link or message that is known to be AFDX, and so offers the faults of frames.
+/// A bus, link or message that is known to be AFDX, and so offers the faults of frames. In a
+/// [generated tree](crate::typed) it derefs to its handle `H`.
 ///
 /// It has none of ARINC 429's:
 /// ```compile_fail,E0599
@@ -18,11 +19,11 @@ use crate::Result;
 /// }
 /// ```
 #[derive(Clone)]
-pub struct AfdxPart(Node);
+pub struct AfdxPart<H = ()>(Node, H);
 
 /// A bus or message that is known to be ARINC 429, and so offers the faults of words. Bits count from 1.
 #[derive(Clone)]
-pub struct Arinc429Part(Node);
+pub struct Arinc429Part<H = ()>(Node, H);
 
 fn time(duration: Duration) -> String {
     format!("{}ns", duration.as_nanos())
@@ -127,16 +128,33 @@ macro_rules! narrowing {
         impl $handle {
             /// The faults that only this type of bus has. Fails if it is on another.
             pub fn $method(&self) -> Result<$part> {
-                self.0.on(stringify!($method)).map($part)
+                self.0.on(stringify!($method)).map(|node| $part(node, ()))
             }
         }
-    )*};
+
+        /// For generated handles, which know the type of their bus.
+        #[doc(hidden)]
+        impl From<$handle> for $part<$handle> {
+            fn from(handle: $handle) -> Self {
+                Self(handle.0.clone(), handle)
+            }
+        }
+    )*
+
+        impl<H> Deref for $part<H> {
+            type Target = H;
+
+            fn deref(&self) -> &H {
+                &self.1
+            }
+        }
+    };
 }
 
 narrowing!(afdx -> AfdxPart: Bus<Tx>, Link, Message<Tx>);
 narrowing!(arinc429 -> Arinc429Part: Bus<Tx>, Message<Tx>);
 
-impl AfdxPart {
+impl<H> AfdxPart<H> {
     faults! {
         /// Sequence numbers are so many steps ahead, or behind.
         sn_jump(steps: i16) => "sn-jump" = steps;
@@ -171,7 +189,7 @@ impl AfdxPart {
     }
 }
 
-impl Arinc429Part {
+impl<H> Arinc429Part<H> {
     faults! {
         /// Words have even parity.
         parity() => "parity";

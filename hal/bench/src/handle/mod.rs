@@ -7,6 +7,8 @@ mod kinds;
 mod param;
 mod value;
 
+use std::sync::Arc;
+
 use avbus_engine::{Command, Effect, Reply, Resolved, Side, Target, Waveform};
 use avbus_icd::{Kind, Refusal};
 
@@ -53,10 +55,15 @@ impl Direction for Rx {
 #[derive(Clone)]
 pub(crate) struct Node {
     shared: Shared,
-    resolved: Resolved,
+    /// Shared, so that a tree of ten thousand handles is small.
+    resolved: Arc<Resolved>,
 }
 
 impl Node {
+    pub fn new(shared: &Shared, resolved: Resolved) -> Self {
+        Self { shared: shared.clone(), resolved: resolved.into() }
+    }
+
     fn target(&self) -> Target {
         Target::Resolved(self.resolved.element)
     }
@@ -82,12 +89,17 @@ pub(crate) trait Handle: Sized {
     const KIND: Kind;
     const SIDE: Option<Side>;
 
-    fn new(node: Node) -> Result<Self, Refusal>;
+    fn new(node: Node) -> Self;
+
+    /// Refuses an element that this type of handle does not fit.
+    fn check(_: &Resolved) -> Result<(), Refusal> {
+        Ok(())
+    }
 }
 
 pub(crate) fn find<H: Handle>(shared: &Shared, path: &str) -> Result<H> {
     match shared.lock().ask(Command::Resolve { path: path.into(), kind: H::KIND, side: H::SIDE })? {
-        Reply::Resolved(resolved) => Ok(H::new(Node { shared: shared.clone(), resolved })?),
+        Reply::Resolved(resolved) => Ok(H::check(&resolved).map(|()| H::new(Node::new(shared, resolved)))?),
         _ => Err(Failure::unexpected_reply().into()),
     }
 }

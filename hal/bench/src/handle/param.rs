@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, time::Duration};
 
-use avbus_engine::{Command, Effect, ParamReading, Reply, Side, Waveform};
+use avbus_engine::{Command, Effect, ParamReading, Reply, Resolved, Side, Waveform};
 use avbus_icd::{Kind, Refusal, Status};
 
 use super::value::Numeric;
@@ -30,8 +30,12 @@ impl<T: ParamValue, D: Direction> Handle for Param<T, D> {
     const KIND: Kind = Kind::Param;
     const SIDE: Option<Side> = Some(D::SIDE);
 
-    fn new(node: Node) -> Result<Self, Refusal> {
-        check_type::<T>(&node.resolved).map(|()| Self(node, PhantomData))
+    fn new(node: Node) -> Self {
+        Self(node, PhantomData)
+    }
+
+    fn check(resolved: &Resolved) -> Result<(), Refusal> {
+        check_type::<T>(resolved)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use avbus_engine::{Command, Config, Event, Owner, Plan};
+use avbus_icd::Nanos;
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
 use rustix::event::{EventfdFlags, eventfd};
 
@@ -13,6 +14,8 @@ use crate::connection::{Answer, Mode};
 use crate::{Failure, Part};
 
 const JOB_QUEUE: usize = 256;
+/// A client with this many unread events misses samples, rather than fill the memory.
+const BACKLOG: usize = 100_000;
 
 pub(super) enum Job {
     Join(Owner, Mailbox),
@@ -25,7 +28,24 @@ pub(super) enum Job {
 /// Where the wire thread leaves things for one client. It holds no more than the client asked for.
 pub(super) struct Mailbox {
     pub answers: Sender<Answer>,
-    pub events: Sender<Event>,
+    events: Sender<Event>,
+    /// The first and the last instant of the samples that were left out since it was last told anything.
+    missed: Option<(Nanos, Nanos)>,
+}
+
+impl Mailbox {
+    pub fn deliver(&mut self, event: Event) {
+        if let Event::Seen { time, .. } = event
+            && self.events.len() >= BACKLOG
+        {
+            self.missed = Some((self.missed.map_or(time, |(since, _)| since), time));
+            return;
+        }
+        let what = || "this client read its samples too slowly, and missed some".into();
+        let missed = self.missed.take().map(|(since, until)| Event::Trouble { since, until, what: what() });
+        // If it has gone, it will be told to leave.
+        missed.into_iter().chain([event]).for_each(|event| drop(self.events.send(event)));
+    }
 }
 
 pub(crate) struct Hub {
@@ -64,7 +84,7 @@ impl Hub {
     pub fn join(self: &Arc<Self>) -> Result<Client, Failure> {
         let owner = Owner(self.last_owner.fetch_add(1, Ordering::Relaxed));
         let ((answers_end, answers), (events_end, events)) = (bounded(1), unbounded());
-        self.submit(Job::Join(owner, Mailbox { answers: answers_end, events: events_end }))?;
+        self.submit(Job::Join(owner, Mailbox { answers: answers_end, events: events_end, missed: None }))?;
         Ok(Client { hub: self.clone(), owner, answers, events })
     }
 

@@ -127,7 +127,9 @@ impl Wire {
             }
             self.rig.put_out(now)?;
             self.rig.bench.pass_on_events(|owner, event| {
-                drop(self.clients.get(&owner).map(|client| client.events.send(event)))
+                if let Some(client) = self.clients.get_mut(&owner) {
+                    client.deliver(event);
+                }
             });
             let next_flush = self.rig.bench.offer_to_taps(now)?;
 

@@ -137,7 +137,9 @@ impl Station {
     /// Records what has happened, and gives `deliver` what a client waits for.
     pub fn pass_on_events(&mut self, mut deliver: impl FnMut(Owner, Event)) {
         for (time, owner, event) in self.engine.events() {
-            self.taps.note(time, || Note::Event(event.clone()));
+            if !matches!(event, Event::Seen { .. } | Event::Trouble { .. }) {
+                self.taps.note(time, || Note::Event(event.clone()));
+            }
             if let Some(owner) = owner {
                 deliver(owner, event);
             }

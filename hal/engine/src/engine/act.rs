@@ -31,7 +31,7 @@ impl Engine {
                 Action::Clear(Faults::Label(label))
                 | Action::Trigger(Faults::Label(label))
                 | Action::Faults(Faults::Label(label)) => faults.require(label)?,
-                Action::Check(_, condition) => {
+                Action::Check(_, condition) | Action::Follow(_, condition) => {
                     condition.reads().faults.iter().try_for_each(|label| faults.require(label))?
                 }
                 Action::Change(_, Some(_)) if held && !dry_run => {
@@ -66,6 +66,22 @@ impl Engine {
         let at = now + self.lead;
         match action {
             Action::Resolved(resolved) => return Reply::Resolved(resolved),
+            Action::Elements(elements) => return Reply::Elements(elements),
+            Action::Subscribe(source) => {
+                let task = self.new_task();
+                self.observer.subscribe(owner, task, source, now, &mut self.journal);
+                return Reply::Task(task);
+            }
+            Action::Follow(spec, condition) => {
+                let (hits, task) = (self.prepare(owner, &condition), self.new_task());
+                let check = Check::new(owner, task, spec, *condition, hits, self.observer.clock());
+                self.observer.follow(check, &mut self.journal);
+                return Reply::Task(task);
+            }
+            Action::Cancel(task) => {
+                self.observer.cancel(owner, task);
+                return Reply::Task(task);
+            }
             Action::Get(param) => return Reply::Reading(self.store().reading(param, self.observer.clock())),
             Action::Latest(message) => {
                 return Reply::Latest(self.store().latest(message, self.observer.clock()));
@@ -219,6 +235,13 @@ impl Engine {
             held: self.held,
             seed: config.seed,
             icds: config.icd.fingerprints(),
+            parameters: config
+                .icd
+                .buses()
+                .flat_map(|(_, bus)| &bus.messages)
+                .map(|message| message.params.len())
+                .sum(),
+            lead: self.lead,
             schedule: Lateness {
                 missed: self.senders.iter().map(|sender| sender.missed).sum(),
                 ..self.lateness

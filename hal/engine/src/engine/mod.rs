@@ -55,7 +55,11 @@ impl Journal {
     }
 
     pub fn finish(&mut self, time: Nanos, owner: Owner, task: TaskId, outcome: Option<Outcome>) {
-        self.events.push((time, Some(owner), Event::Finished { task, outcome }));
+        self.tell(time, owner, Event::Finished { task, outcome, time });
+    }
+
+    pub fn tell(&mut self, time: Nanos, owner: Owner, event: Event) {
+        self.events.push((time, Some(owner), event));
     }
 }
 
@@ -175,10 +179,10 @@ impl Engine {
     /// Learns that a driver lost packets before they could be received.
     pub fn lost(&mut self, now: Nanos, bus: BusId, dropped: [u64; Lanes::MAX]) {
         self.counters[bus.0].lanes.iter_mut().zip(dropped).for_each(|(lane, count)| lane.dropped += count);
-        self.observer.mishap(now, now, Mishap::LostReceiving(bus));
+        self.observer.mishap(now, now, Mishap::LostReceiving(bus), &mut self.journal);
         self.auditor.lost(bus);
         if self.config.is_in_line(bus) {
-            self.observer.mishap(now, now, Mishap::LostSending(bus));
+            self.observer.mishap(now, now, Mishap::LostSending(bus), &mut self.journal);
         }
     }
 
@@ -188,7 +192,7 @@ impl Engine {
             self.counters[bus.0].lanes.iter_mut().zip(dropped).filter(|&(_, dropped)| dropped > 0)
         {
             (lane.sent, lane.dropped) = (lane.sent.saturating_sub(dropped), lane.dropped + dropped);
-            self.observer.mishap(since, now, Mishap::LostSending(bus));
+            self.observer.mishap(since, now, Mishap::LostSending(bus), &mut self.journal);
         }
     }
 
@@ -353,7 +357,7 @@ impl Engine {
         if delay > TOLERATED_DELAY {
             let starved = delay > self.senders[bus.0].patience;
             let mishap = if starved { Mishap::Starved(bus, delay) } else { Mishap::Late(delay) };
-            self.observer.mishap(since, now, mishap);
+            self.observer.mishap(since, now, mishap, &mut self.journal);
         }
     }
 }

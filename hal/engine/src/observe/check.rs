@@ -1,7 +1,7 @@
 //! The timing rules of expectations.
 
-use avbus_expr::Condition;
-use avbus_icd::{MessageId, Nanos};
+use avbus_expr::{Condition, World};
+use avbus_icd::{MessageId, Nanos, Value};
 
 use super::Feed;
 use super::trouble::{Mishap, Trouble};
@@ -38,7 +38,13 @@ pub(crate) struct Check {
     unseen: Vec<Feed>,
     pub(super) hits: Vec<(FaultId, u64)>,
     pub(super) samples: u64,
+    pub(super) last_sample: Option<Nanos>,
+    /// For a condition on one parameter: the one value that it has had throughout, or else `Some(None)`.
+    pub(super) constant: Option<Option<Value>>,
     pub(super) trouble: Trouble,
+    /// Whether it only reports each change, and is never decided.
+    pub(super) follows: bool,
+    reported: Option<Option<bool>>,
     /// Whether the condition was true at the start, and has not been seen otherwise since.
     true_all_along: Option<bool>,
     /// When it next needs to look; `None` once it is decided.
@@ -75,10 +81,27 @@ impl Check {
             unseen: Vec::new(),
             hits,
             samples: 0,
+            last_sample: None,
+            constant: None,
+            follows: false,
+            reported: None,
             trouble: Trouble::default(),
             true_all_along: None,
             wake: Some(start),
         }
+    }
+
+    /// Makes it one that only reports. What came before it counts too, for as long as that is fresh.
+    pub(super) fn following(self) -> Self {
+        Self { follows: true, awaited: Vec::new(), ..self }
+    }
+
+    /// The truth of one that only reports, if that is not what it last reported.
+    pub(super) fn change(&mut self, now: Nanos, facts: &Facts) -> Option<Option<bool>> {
+        self.unseen.clear();
+        let truth = self.condition.evaluate(&self.view(now, facts));
+        self.wake = Some(self.next_change(now, facts));
+        (self.reported.replace(truth) != Some(truth)).then_some(truth)
     }
 
     /// Every message that it reads in any way.
@@ -122,15 +145,18 @@ impl Check {
 
     /// Notes a message. One of the bench's own counts if it was `encoded` after the commands before the check.
     pub(super) fn arrive(&mut self, feed: Feed, time: Nanos, encoded: Option<Nanos>) {
-        let counts = encoded.map_or(time > self.start, |encoded| encoded >= self.start);
+        let counts = self.follows || encoded.map_or(time > self.start, |encoded| encoded >= self.start);
         let read = counts && self.feeds.contains(&feed);
         if read {
             self.awaited.retain(|&awaited| awaited != feed);
         }
         if read
-            || time > self.start && !feed.commanded && self.clocked().any(|message| message == feed.message)
+            || (self.follows || time > self.start)
+                && !feed.commanded
+                && self.clocked().any(|message| message == feed.message)
         {
             self.samples += u64::from(!feed.commanded);
+            self.last_sample = Some(time);
             self.unseen.push(feed);
             self.look_by(time);
         }
@@ -165,12 +191,25 @@ impl Check {
                 self.true_all_along = Some(
                     not_before > 0 && self.true_all_along.unwrap_or_else(earlier) && truth != Some(false),
                 );
+                self.note_value(now, facts);
                 self.becomes(truth, now - self.start, limit, not_before)
             }
             Window::For(_) | Window::Always => self.holds(truth, now, facts),
         };
         self.wake = finding.is_none().then(|| self.next_change(now, facts));
         finding
+    }
+
+    fn note_value(&mut self, now: Nanos, facts: &Facts) {
+        let reads = self.condition.reads();
+        if let ([input], [], [], []) =
+            (&reads.inputs[..], &reads.clocked[..], &reads.faults[..], &self.awaited[..])
+        {
+            let value = self.view(now, facts).value(*input);
+            self.constant = Some(
+                value.filter(|value| self.constant.as_ref().is_none_or(|old| old.as_ref() == Some(value))),
+            );
+        }
     }
 
     fn becomes(

@@ -1,6 +1,6 @@
 //! From how a check ended to its verdict, and a sentence that says why.
 
-use avbus_icd::time::show;
+use avbus_icd::time::{show, to_seconds};
 use avbus_icd::{Nanos, Status};
 
 use super::Feed;
@@ -23,6 +23,15 @@ pub(super) fn outcome(
     let elapsed = show(now - check.start);
     let samples = format!("{} sample{}", check.samples, if check.samples == 1 { "" } else { "s" });
     let truth = check.condition.evaluate(&check.view(now, facts));
+    let stayed = check
+        .constant
+        .as_ref()
+        .filter(|_| finding == Finding::NeverTrue)
+        .and_then(Option::as_ref)
+        .map(|value| {
+            let param = &icd[check.condition.reads().inputs[0].param];
+            format!("{} stayed {}", param.name, param.name_of(value).map_or(value.to_string(), Into::into))
+        });
     let (mut verdict, mut seen) = match finding {
         Finding::BecameTrue => (Verdict::Pass, format!("true after {elapsed}")),
         Finding::Held => (Verdict::Pass, format!("true for {elapsed} ({samples})")),
@@ -34,7 +43,11 @@ pub(super) fn outcome(
         Finding::AlreadyTrue => {
             (Verdict::Inconclusive, "already true at the start, and never seen false".into())
         }
-        Finding::NeverTrue => (Verdict::Fail, format!("not true in {elapsed} ({samples})")),
+        Finding::NeverTrue => {
+            let last = check.last_sample.map(|time| format!(", last at {:.3} s", to_seconds(time)));
+            let what = stayed.as_ref().map_or("not true in".into(), |stayed| format!("{stayed} for"));
+            (Verdict::Fail, format!("{what} {elapsed} ({samples}{})", last.unwrap_or_default()))
+        }
         Finding::Broke => {
             (Verdict::Fail, format!("{} after {elapsed}", if truth.is_some() { "false" } else { "unknown" }))
         }
@@ -42,7 +55,10 @@ pub(super) fn outcome(
     };
     if verdict != Verdict::Pass {
         seen.extend(
-            values(check, now, facts).into_iter().take(MOST_VALUES).map(|value| format!("; {value}")),
+            values(check, now, facts)
+                .into_iter()
+                .take(if stayed.is_some() { 0 } else { MOST_VALUES })
+                .map(|value| format!("; {value}")),
         );
         let active = faults.active(now);
         seen += &format!(

@@ -5,6 +5,7 @@
 mod check;
 mod explain;
 mod store;
+mod subscribers;
 mod timer;
 mod trouble;
 mod view;
@@ -13,15 +14,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use avbus_icd::{BusId, MessageId, Nanos};
+use avbus_icd::{BusId, MessageId, Nanos, Value};
 
 use self::check::Finding;
 pub use self::store::Store;
+use self::subscribers::Subscribers;
 use self::view::Facts;
-pub(crate) use self::{check::Check, timer::Timer, trouble::Mishap};
+pub(crate) use self::{check::Check, subscribers::Source, timer::Timer, trouble::Mishap};
 use crate::engine::Journal;
 use crate::fault::FaultTable;
-use crate::{Config, FaultId, Outgoing, Owner, TaskId};
+use crate::{Config, Event, FaultId, Observation, Outcome, Outgoing, Owner, TaskId};
 
 /// The owner of the checks that faults wait for. Each one's task is its fault's number.
 pub(crate) const TRIGGERS: Owner = Owner(u64::MAX);
@@ -57,6 +59,9 @@ pub(crate) struct Observer {
     spare: Vec<Vec<u8>>,
     checks: Vec<Check>,
     timers: Vec<Timer>,
+    subscribers: Subscribers,
+    /// The checks that were decided at the instant that is being gone through.
+    decided: Vec<(Owner, TaskId, Outcome)>,
     /// The latest mishap that may have upset the SUT, and when.
     last_upset: Option<(Nanos, Mishap)>,
     pub arrivals: u64,
@@ -77,6 +82,8 @@ impl Observer {
             spare: Vec::new(),
             checks: Vec::new(),
             timers: Vec::new(),
+            subscribers: Subscribers::default(),
+            decided: Vec::new(),
             last_upset: None,
             arrivals: 0,
         }
@@ -138,6 +145,33 @@ impl Observer {
         self.timers.push(timer);
     }
 
+    pub fn subscribe(
+        &mut self,
+        owner: Owner,
+        task: TaskId,
+        mut source: Source,
+        now: Nanos,
+        journal: &mut Journal,
+    ) {
+        if let Source::Clock { next, .. } = &mut source {
+            *next = now;
+        }
+        self.subscribers.all.push((owner, task, source));
+        self.recall_upset(owner, journal);
+    }
+
+    pub fn follow(&mut self, check: Check, journal: &mut Journal) {
+        let owner = check.owner;
+        self.checks.push(check.following());
+        self.recall_upset(owner, journal);
+    }
+
+    pub fn cancel(&mut self, owner: Owner, task: TaskId) {
+        self.subscribers.all.retain(|subscription| (subscription.0, subscription.1) != (owner, task));
+        self.checks.retain(|check| !check.follows || (check.owner, check.task) != (owner, task));
+        self.timers.retain(|timer| (timer.owner, timer.task) != (owner, task));
+    }
+
     pub fn conclude(&mut self, owner: Owner, task: TaskId, at: Nanos) {
         self.checks
             .iter_mut()
@@ -148,18 +182,50 @@ impl Observer {
     pub fn release(&mut self, owner: Owner) {
         self.checks.retain(|check| check.owner != owner);
         self.timers.retain(|timer| timer.owner != owner);
+        self.subscribers.all.retain(|subscription| subscription.0 != owner);
     }
 
     /// Tells the open checks of trouble that began at `since` and lasted until `now`.
-    pub fn mishap(&mut self, since: Nanos, now: Nanos, mishap: Mishap) {
+    pub fn mishap(&mut self, since: Nanos, now: Nanos, mishap: Mishap, journal: &mut Journal) {
         if mishap.may_upset_sut() {
             self.last_upset = Some((now, mishap));
         }
         self.checks.iter_mut().for_each(|check| check.suffer(since, mishap));
+        let mut owners: Vec<_> = self.followed().map(|(owner, _)| owner).collect();
+        owners.sort_unstable_by_key(|owner| owner.0);
+        owners.dedup();
+        owners.into_iter().for_each(|owner| self.warn(owner, since.min(self.clock), now, mishap, journal));
+    }
+
+    /// Each message that some client follows in any way.
+    fn followed(&self) -> impl Iterator<Item = (Owner, MessageId)> {
+        let conditions = self.checks.iter().filter(|check| check.follows);
+        let direct =
+            self.subscribers.all.iter().filter_map(|&(owner, _, source)| Some((owner, source.message()?)));
+        direct.chain(conditions.flat_map(|check| check.messages().map(|message| (check.owner, message))))
+    }
+
+    fn recall_upset(&self, owner: Owner, journal: &mut Journal) {
+        self.last_upset.iter().for_each(|&(at, mishap)| self.warn(owner, at, at, mishap, journal));
+    }
+
+    /// Tells a client of a mishap, if that can show in what it follows.
+    fn warn(&self, owner: Owner, since: Nanos, now: Nanos, mishap: Mishap, journal: &mut Journal) {
+        let icd = &self.facts.config.icd;
+        let mut messages = self.followed().filter(|followed| followed.0 == owner).map(|followed| followed.1);
+        let until = match mishap {
+            Mishap::Late(_) => None,
+            Mishap::LostReceiving(bus) => messages.any(|message| message.0 == bus).then_some(now),
+            _ => messages.map(|message| now + icd[message].timeout.unwrap_or(0)).max(),
+        };
+        if let Some(until) = until.filter(|&until| until >= self.clock) {
+            journal.tell(now, owner, Event::Trouble { since, until, what: mishap.describe(icd) });
+        }
     }
 
     fn next_wake(&self) -> Option<Nanos> {
-        self.checks.iter().map(Check::wake).chain(self.timers.iter().map(Timer::wake)).min()
+        let timers = self.timers.iter().map(Timer::wake).chain(self.subscribers.next_tick());
+        self.checks.iter().map(Check::wake).chain(timers).min()
     }
 
     fn next_happening(&self) -> Option<Nanos> {
@@ -168,7 +234,7 @@ impl Observer {
 
     /// When a task may next finish. Happenings that no task waits for can be taken in at any later time.
     pub fn next_deadline(&self) -> Option<Nanos> {
-        let wake = self.next_wake()?;
+        let wake = self.next_wake().or_else(|| self.subscribers.follows_traffic().then_some(Nanos::MAX))?;
         Some(self.next_happening().map_or(wake, |time| time.min(wake))).filter(|&time| time < Nanos::MAX)
     }
 
@@ -203,6 +269,9 @@ impl Observer {
     }
 
     fn take(&mut self, time: Nanos, feed: Feed, encoded: Option<Nanos>, payload: Vec<u8>) {
+        if !feed.commanded {
+            self.subscribers.arrive(&self.facts.config.icd, feed.message, time, &payload);
+        }
         let store = if feed.commanded { &mut self.facts.commanded } else { &mut self.facts.wire };
         self.spare.push(store.replace(feed.message, time, payload));
         self.arrivals += u64::from(encoded.is_none() || self.facts.config.icd[feed.message].between_suts);
@@ -215,18 +284,30 @@ impl Observer {
     fn run_tasks(&mut self, faults: &FaultTable, journal: &mut Journal) {
         let (now, facts) = (self.clock, &self.facts);
         for check in self.checks.iter_mut().filter(|check| check.wake() <= now) {
+            if check.follows {
+                let change = check.change(now, facts).map(|truth| truth.map(Value::Bool));
+                self.subscribers
+                    .seen
+                    .extend(change.map(|truth| (check.owner, Observation::new(check.task, now, truth))));
+                continue;
+            }
             match check.evaluate(now, facts) {
                 Some(finding) if check.owner == TRIGGERS => {
                     journal.triggered.extend((finding != Finding::NeverTrue).then_some(FaultId(check.task.0)))
                 }
                 Some(finding) => {
                     let outcome = explain::outcome(check, finding, now, facts, faults);
-                    journal.finish(now, check.owner, check.task, Some(outcome));
+                    self.decided.push((check.owner, check.task, outcome));
                 }
                 None => {}
             }
         }
         self.checks.retain(|check| !check.is_decided());
+        // Whoever wakes at this instant has seen all of it.
+        self.subscribers.report(now, journal);
+        self.decided
+            .drain(..)
+            .for_each(|(owner, task, outcome)| journal.finish(now, owner, task, Some(outcome)));
         for timer in self.timers.extract_if(.., |timer| timer.wake() <= now) {
             journal.finish(now, timer.owner, timer.task, None);
         }

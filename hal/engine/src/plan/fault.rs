@@ -18,15 +18,7 @@ impl Config {
     pub(super) fn plan_fault(&self, spec: &FaultSpec) -> Result<PlannedFault, Refusal> {
         check_trigger(spec)?;
         let (kind, value) = (spec.effect.kind(), spec.effect.argument());
-        let (above_params, params) = LEVELS.split_at(LEVELS.len() - 1);
-        let levels = if ON_PARAMS.contains(&kind) {
-            params
-        } else if ON_ANYTHING.contains(&kind) {
-            LEVELS
-        } else {
-            above_params
-        };
-        let elements = self.breakable(&spec.target, levels)?;
+        let elements = self.fault_targets(&spec.target, kind)?;
         let target = match (&spec.target, &elements[..]) {
             (Target::Path(glob), [_, _, ..]) => glob.clone(),
             _ => self.icd.path(elements[0]),
@@ -59,6 +51,18 @@ impl Config {
         aims.extend(self.aims_at_unknown(spec, argument, &elements)?);
         aims.sort_by_key(|aim| aim.message);
         Ok(PlannedFault { spec: spec.clone(), what, affects, aims })
+    }
+
+    pub(super) fn fault_targets(&self, target: &Target, kind: &str) -> Result<Vec<Element>, Refusal> {
+        let (above_params, params) = LEVELS.split_at(LEVELS.len() - 1);
+        let levels = if ON_PARAMS.contains(&kind) {
+            params
+        } else if ON_ANYTHING.contains(&kind) {
+            LEVELS
+        } else {
+            above_params
+        };
+        self.breakable(target, levels)
     }
 
     fn harms(

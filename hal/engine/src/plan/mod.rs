@@ -2,6 +2,7 @@
 
 mod fault;
 mod harm;
+mod query;
 mod target;
 
 use std::net::SocketAddrV4;
@@ -14,6 +15,7 @@ use avbus_icd::{
 };
 
 use crate::fault::PlannedFault;
+use crate::observe::Source;
 use crate::send::Change;
 use crate::{
     CheckSpec, Command, Config, Faults, NO_VIOLATIONS, Peer, Random, Refused, Resolved, Side, Target, TaskId,
@@ -22,6 +24,10 @@ use crate::{
 
 pub(crate) enum Action {
     Resolved(Resolved),
+    Elements(Vec<Resolved>),
+    Subscribe(Source),
+    Follow(CheckSpec, Box<Condition>),
+    Cancel(TaskId),
     Get(ParamId),
     Latest(MessageId),
     /// With a duration, it is a task that waits for that long and then for the messages to go out.
@@ -86,6 +92,10 @@ impl Config {
     fn plan(&self, command: &Command) -> Result<Action, Refusal> {
         Ok(match command {
             Command::Resolve { path, kind, side } => Action::Resolved(self.resolve(path, *kind, *side)?),
+            Command::List => self.describe_all(self.icd.elements()),
+            Command::Involved(command) => self.describe_all(self.involved(command)?),
+            Command::Subscribe(subject) => self.plan_subscription(subject)?,
+            Command::Cancel(task) => Action::Cancel(*task),
             Command::Get(target) => Action::Get(self.params(target, None, false)?[0]),
             Command::Latest(target) => Action::Latest(self.message(target, None)?),
             Command::Set { target, value, status } => {
@@ -118,24 +128,6 @@ impl Config {
             Command::BeginScenario { seed } => Action::BeginScenario(*seed),
             Command::EndScenario => Action::EndScenario,
             Command::Reset => Action::Reset,
-        })
-    }
-
-    /// Finds an element for a handle.
-    pub fn resolve(&self, path: &str, kind: Kind, side: Option<Side>) -> Result<Resolved, Refusal> {
-        let element = self.elements(&path.into(), &[kind], side, false)?[0];
-        let param = element.as_param().map(|id| &self.icd[id]);
-        Ok(Resolved {
-            element,
-            path: self.icd.paths(element, path).into_iter().next().unwrap_or_default(),
-            value_type: param.map(|param| param.value_type()),
-            bus_type: self
-                .icd
-                .messages(element)
-                .first()
-                .filter(|_| kind != Kind::Sut)
-                .map(|id| self.icd[id.0].type_name.to_string()),
-            has_names: param.is_some_and(|param| !param.values.is_empty()),
         })
     }
 
