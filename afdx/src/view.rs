@@ -162,3 +162,11 @@ fn checksum(sum: Sum16BitWords) -> u64 {
 pub fn wrong_fcs(frame: &[u8]) -> [u8; FCS] {
     (!crc32fast::hash(frame)).to_le_bytes()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_wrong_fcs_is_the_opposite_of_the_catalogued_check_value() {
+        assert_eq!(super::wrong_fcs(b"123456789").map(|byte| !byte), [0x26, 0x39, 0xF4, 0xCB]);
+    }
+}

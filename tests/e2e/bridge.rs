@@ -162,3 +162,32 @@ fn flash_copies_only_whole_firmware_and_only_to_a_pico() {
     desk.run("bridge flash good.uf2 --drive .").expect(0);
     assert_eq!(std::fs::read(desk.path("avbus.uf2")).unwrap().len(), 16 * 512);
 }
+
+#[test]
+fn in_line_on_a_board_words_pass_in_order_and_a_value_is_changed_with_its_parity() {
+    let desk = desk();
+    let _board = boards(&desk, "");
+    // Each transmitter is wired to its receiver: SOURCE to the far side of LINE, and LINE to SINK.
+    let icd = "format = 1\nsut = 'S'\n[bus.SOURCE]\ntype = 'arinc429'\ndirection = 'to-sut'\nspeed = 'high'
+        message.M = { label = '203', period = '20ms', timeout = '2s', param.N = { type = 'uint', bits = [11, 29], auto = 'counter' } }
+        [bus.LINE]\nlike = 'SOURCE'\n[bus.SINK]\nlike = 'SOURCE'\ndirection = 'from-sut'";
+    desk.write("line.toml", icd);
+    let ports = "--port SOURCE=bridge:./near:tx0 --inline LINE=bridge:./near:rx0 \
+        --port LINE=bridge:./near:tx1 --port SINK=bridge:./near:rx1";
+    let bench = desk.serve(&format!("--icd line.toml {ports} --record line.pcapng"));
+    let comes = |condition: &str| desk.run(&format!("expect {condition} --within 10s")).prints("true after");
+    desk.run("send SOURCE --raw --hex 00000001").expect(0);
+    comes("SINK/M/N > 3");
+    desk.run("inject --bias LINE/M/N=65536 --count 3").expect(0);
+    wait_until("it has hit", || desk.run("faults --json").json() == serde_json::json!([]));
+    comes("SINK/M/N < 65536 and SINK/M/N > 30");
+    bench.stop().expect(0);
+
+    let capture = Capture::read(&desk.path("line.pcapng"));
+    let [sent, got] =
+        ["LINE~inline", "SINK"].map(|bus| Vec::from_iter(capture.on(bus).iter().map(|word| word.word())));
+    let changes =
+        Vec::from_iter(sent.iter().zip(&got).map(|(sent, got)| sent ^ got).filter(|&change| change != 0));
+    assert!(got.len() > 30 && got.contains(&1));
+    assert_eq!(changes, [1 << 31 | 65536 << 10; 3]);
+}

@@ -91,7 +91,7 @@ fn the_verbs_on_a_running_bench() {
     let faults = desk.run("faults --json").json();
     assert!(faults[0]["hits"].as_u64() >= Some(3) && faults[1]["state"] == "armed", "{faults}");
     desk.run("clear low").expect(0);
-    desk.run("expect N1 == 7 --within 50ms").expect(1).prints("N1 = 100");
+    desk.run("expect N1 == 7 --within 50ms").expect(1).prints("N1 stayed 100");
     desk.run("clear 9").expect(2).says("there is no fault `9`");
     desk.run("clear --all").expect(0).prints("2 stop FWS/ADC1: ended, 0 hits");
     assert_eq!(desk.run("faults").stdout, "");

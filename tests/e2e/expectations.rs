@@ -196,7 +196,7 @@ fn a_window_has_exact_ends_and_a_failure_says_what_was_seen() {
     assert_eq!((outcome.start, outcome.end), (100 * MS, 1100 * MS));
     assert_eq!(
         outcome.seen,
-        "ENG_FIRE stayed false for 1 s (31 samples, last at 0.992 s); active faults: drop FWS/ADC1/CAS"
+        "ENG_FIRE stayed false for 1 s (31 samples, last at 1.092 s); active faults: drop FWS/ADC1/CAS"
     );
     assert!(report.checks[1].outcome.seen.starts_with("unknown after 2.56 ms; OVERSPEED is ncd"), "{report}");
 }

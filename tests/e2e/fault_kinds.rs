@@ -1,8 +1,8 @@
 //! Every kind of fault at every level, judged by the bytes and times in a recording.
 
+use avbus::Role;
 use avbus_tests::MS;
 use avbus_tests::capture::{Record, gaps};
-use avbus_tests::process::wait_until;
 
 use crate::wire::{NEAR, in_namespace};
 use crate::*;
@@ -345,34 +345,73 @@ fn the_table_has_every_kind_that_inject_takes() {
     }
 }
 
+/// The first frames of a bench, and the findings in them, with a fault on ten messages: on veth, or else on the virtual bus.
+fn first_frames(fault: &str, on_veth: bool) -> (Capture, Vec<String>) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let ports = |spec| alone().port("AFDX1", spec).port("ADC1", "off").port("WARN1", "off");
+    let far = on_veth.then(|| ports("eth:a1,b1").role(Role::Monitor).record(&file).start().unwrap());
+    let near =
+        if on_veth { ports("eth:a0,b0") } else { ports("virtual").record(&file) }.hold().start().unwrap();
+    let send = format!("send MAINTENANCE --hex {}", "07".repeat(4000));
+    // By count, so that a stall makes it last longer.
+    let scenario = format!(
+        "set N1 50\ninject --{fault} --count 10\n{send}\nwait --until commanded(HEARTBEAT) > 20 --within 5s\nwait 50ms"
+    );
+    near.run(&[Scenario::from_text("test", &scenario)], None, &mut Unattended).unwrap();
+    near.close().unwrap();
+    if let Some(far) = far {
+        far.wait(ms(5)).unwrap();
+        far.close().unwrap();
+    }
+    let findings = alone().analyze(&file).unwrap().findings;
+    (Capture::read(file.path()), findings.into_iter().map(|finding| finding.kind.to_string()).collect())
+}
+
+fn median(mut values: Vec<u64>) -> u64 {
+    values.sort_unstable();
+    values[values.len() / 2]
+}
+
+/// The table above vouches for the virtual bus, so the far end of a veth pair must see what that one does.
 #[test]
 #[ignore = "needs unshare and ip"]
-fn on_veth_each_frame_fault_reaches_the_far_end_or_is_refused() {
+fn on_veth_each_afdx_fault_reaches_the_far_end_or_is_refused() {
+    const PERIOD: u64 = 16 * MS;
     in_namespace(|desk| {
-        let far = "--icd fws.toml --port AFDX1=eth:a1,b1 --port ADC1=off --port WARN1=off --socket far.sock";
-        let near = desk.serve(NEAR);
-        desk.write("big", [7; 4000]);
-        let protocol_faults = [ON_ANY_BUS, ON_AFDX].into_iter().flatten();
-        for &(fault, stream, expected, _) in
-            protocol_faults.filter(|case| case.1 != ALT && !["", "?", "missing", "fcs"].contains(&case.2))
-        {
-            let far = desk.serve(&format!("{far} --as sut --record far.pcapng --overwrite"));
-            desk.run("expect fresh(ENGINE) --within 5s --socket far.sock").expect(0);
+        let cases = [ON_PARAMS, ON_ANY_BUS, ON_AFDX].into_iter().flatten();
+        for &(fault, stream, expected, _) in cases.filter(|case| case.1 != ALT && case.2 != "fcs") {
             let fault = fault.replace(" T", if stream == ENGINE { " ENGINE" } else { " MAINTENANCE" });
-            // So many that a stall cannot hide a fault in timing.
-            let hits = if stream == ENGINE { 25 } else { 1 };
-            desk.run(&format!("inject --{fault} --count {hits}")).expect(0);
-            desk.run("send MAINTENANCE --file big").expect(0);
-            wait_until(&fault, || desk.run("faults --json").json() == serde_json::json!([]));
-            std::thread::sleep(ms(150));
-            far.stop().expect(0);
-            let found = desk.run("analyze far.pcapng --icd fws.toml --port AFDX1=capture:0,1 --json").json();
-            let has = |kind: &str| {
-                found["findings"].as_array().unwrap().iter().any(|finding| finding["kind"] == kind)
+            // A wrong number shows only between right ones.
+            let is_alternate =
+                stream == ENGINE && expected.ends_with("sequence") && !expected.contains("bag");
+            let fault = fault + if is_alternate { " --every 2" } else { "" };
+            let [(model, _), (real, found)] = [false, true].map(|on_veth| first_frames(&fault, on_veth));
+            // FIRE has no fault, and tells how the two clocks lie.
+            let phase = |capture: &Capture| {
+                median(capture.frames(100, 'A').iter().map(|frame| frame.time % PERIOD).collect())
             };
-            assert!(expected.split(' ').filter(|&kind| kind != "missing").all(has), "{fault}: {found}");
+            let shift = phase(&real) + PERIOD - phase(&model);
+            for network in ['A', 'B'] {
+                let [model, real] = [&model, &real].map(|capture| stream.of(capture, network));
+                let pairs = || model.iter().zip(&real).take(10);
+                assert_eq!(pairs().count(), model.len().min(10), "{fault}");
+                // A stall changes how far a drift has got, and which of the extra messages comes first.
+                let is_same = |(model, real): (&Record, &Record)| match fault.split(' ').next() {
+                    Some("drift") => single(real, N1) >= single(model, N1) - 1e-3,
+                    Some("babble" | "spurious") => real.number() == model.number(),
+                    _ => real.bytes == model.bytes,
+                };
+                assert!(pairs().all(is_same), "{fault} on {network}");
+                let off = pairs()
+                    .map(|(model, real)| (real.time + 2 * PERIOD - shift - model.time % PERIOD) % PERIOD);
+                let off = off.map(|off| off.min(PERIOD - off)).collect();
+                assert!(stream != ENGINE || median(off) < MS, "{fault} is not on time on {network}");
+            }
+            let mut kinds = expected.split_whitespace().filter(|kind| !["?", "missing"].contains(kind));
+            assert!(kinds.all(|kind| found.iter().any(|found| found == kind)), "{fault}: {found:?}");
         }
-        desk.run("inject --fcs FIRE").expect(2).says("computes the FCS itself");
+        let near = desk.serve(NEAR);
+        desk.run("inject --fcs FIRE").expect(2).says("a0 computes the FCS itself");
         desk.run("inject --length FIRE=1519").expect(2).says("18 to 1518 bytes").says("raise the MTU");
         near.stop().expect(0);
     });

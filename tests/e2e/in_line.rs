@@ -30,6 +30,8 @@ fn traffic_passes_as_it_is_and_values_are_changed_both_ways() {
         desk.write("big", [7; 4000]);
         run("send MAINTENANCE --file big --socket air.sock");
         run("send AFDX1 --raw --hex ffffffffffff020000000001080699 --socket air.sock");
+        // With a VLAN tag, which the kernel takes off what it receives.
+        run("send AFDX1 --raw --hex 0200000000020200000000018100600508060102030405 --socket air.sock");
         run("set N1 50 --socket air.sock");
         run("expect N1 == 50 --within 5s");
         run("expect N1 == 50 --within 5s --socket sut.sock");
@@ -44,7 +46,6 @@ fn traffic_passes_as_it_is_and_values_are_changed_both_ways() {
         run("expect fresh(FIRE) and not LOOP_1 --for 200ms --socket sut.sock");
         desk.run("set N1 1").expect(2).says("only forwards");
         desk.run("inject --babble FIRE").expect(2).says("makes and shapes no messages");
-        desk.run("inject --freeze MAINTENANCE").expect(2).says("each part of MAINTENANCE");
         desk.run("inject --stop ALARMS --socket air.sock").expect(2).says("--inline");
         for bench in [aircraft, middle, sut] {
             bench.stop().expect(0);
@@ -60,7 +61,7 @@ fn traffic_passes_as_it_is_and_values_are_changed_both_ways() {
                     records.map(|record| record.bytes).filter(|bytes| ![100, 101, 200].contains(&bytes[5])),
                 )
             };
-            assert_eq!((rest(&sent).len(), rest(&sent)), (4, rest(&got)));
+            assert_eq!((rest(&sent).len(), rest(&sent)), (5, rest(&got)));
             let (before, after) = (sent.frames(101, network), got.frames(101, network));
             let is_biased = |frame: &Record| frame.field(8) == 55f32.to_be_bytes();
             assert!(

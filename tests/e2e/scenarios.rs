@@ -44,7 +44,7 @@ fn every_mistake_is_reported_before_the_first_line_runs() {
         ("always commanded(ENG_FIRE)", "ENG_FIRE", "does not send"),
         ("stimulate N1 sine --amplitude 5 --period 1s", "stimulate", "-5 is out of range"),
         ("stimulate N1 sine --amplitude 5 --offset 9 --period 1s --wait", "stimulate", "never ends"),
-        ("stimulate LOOP_1 ramp --from 0 --to 1 --for 1s", "stimulate", "takes true or false"),
+        ("stimulate LOOP_1 ramp --from 0 --to 2 --for 1s", "stimulate", "is true or false"),
         ("inject --stop ALARMS", "ALARMS", "does not send"),
         ("inject --stop N1", "N1", "is a parameter"),
         ("inject --stop ADC1 --network A", "inject", "on network A"),

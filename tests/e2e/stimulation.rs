@@ -237,3 +237,13 @@ fn busctl_gives_a_running_bench_a_combination() {
     desk.run("stimulate N1 saw --help").expect(0).prints("--period").prints("--then");
     bench.stop().expect(0);
 }
+
+#[test]
+fn a_discrete_follows_a_waveform_between_zero_and_one() {
+    let capture = record("stimulate LOOP_1 square --low 0 --high 1 --period 128ms\nwait 256ms");
+    let loops = capture.frames(100, 'A').into_iter().map(|frame| frame.field(8)[3]);
+    assert!(loops.take(8).eq([1, 1, 0, 0, 1, 1, 0, 0]));
+    let bench = alone().start().unwrap();
+    let refused = bench.tx_param::<bool>("LOOP_1").unwrap().stimulate(Waveform::ramp(0.0, 2.0, ms(10)));
+    assert!(refused.unwrap_err().to_string().contains("within 0 and 1"));
+}

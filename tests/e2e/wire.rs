@@ -173,18 +173,18 @@ fn nothing_that_this_machine_sends_is_taken_for_the_sut() {
 
 #[test]
 #[ignore = "needs unshare and ip"]
-fn a_monitor_hears_both_ways_sends_nothing_and_has_all_multicast_on_while_open() {
+fn a_monitor_hears_both_ways_sends_nothing_and_is_promiscuous_while_open() {
     in_namespace(|desk| {
-        let all_multicast = || ip("-details link show b0").contains("allmulti 1");
+        let is_promiscuous = || ip("-details link show b0").contains("promiscuity 1");
         let monitor = desk.serve(&format!("{NEAR} --as monitor --socket monitor.sock"));
         desk.run("set N1 5 --socket monitor.sock").expect(2).says("never transmits");
         sleep(ms(100));
-        assert_eq!((packets_sent("a0"), all_multicast()), (0, true));
+        assert_eq!((packets_sent("a0"), is_promiscuous()), (0, true));
 
         let benches = (desk.serve(NEAR), desk.serve(&format!("{FAR} --as sut")));
         desk.run("expect N1 == 0 and not ENG_FIRE --within 5s --socket monitor.sock").expect(0);
         drop((benches, monitor));
-        assert!(!all_multicast());
+        assert!(!is_promiscuous());
     });
 }
 

@@ -49,7 +49,7 @@ fn join(bench: Bench, options: BenchOptions, builder: avbus::Builder) -> Result<
     {
         let refusal = Refusal::new(
             Reason::Conflict,
-            "--port, --bench, --as, --clock and --record do not go with --socket",
+            "--port, --bench, --as, --clock, --model, --unit and --record do not go with --socket",
         );
         return Err(refusal.hint("give them to the `busctl serve` that runs the bench").into());
     }

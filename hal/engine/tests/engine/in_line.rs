@@ -1,4 +1,4 @@
-//! An ARINC 429 line that the bench sits in, with ports that keep the time as a bridge does.
+//! A bench in line: on ARINC 429 with ports that keep the time as a bridge does, and on AFDX.
 
 use avbus_engine::{Effect, FaultSpec};
 
@@ -62,4 +62,68 @@ fn only_a_fault_on_the_whole_bus_hits_what_the_icd_lacks() {
         forward(Some(("S", "delay", Some("1ms")))).1,
         [(MS, WORDS[0]), (1_360_000, WORDS[1]), (1_720_000, WORDS[2])]
     );
+}
+
+fn between_two_ports(icd: &str) -> Rig {
+    Rig::with_buses(icd, |id, setup| {
+        setup.inline = (id == AFDX1).then(|| ("far".into(), setup.traits.clone()))
+    })
+}
+
+fn arrive(rig: &mut Rig, time: Nanos, end: End, bytes: &[u8]) {
+    let (bus, side) = (AFDX1, Side::Rx);
+    rig.engine.receive(Packet { time, duration: 0, bus, end, lane: 0, side, damaged: false, bytes });
+}
+
+#[test]
+fn a_glitch_within_a_window_counts_though_a_stall_forwards_it_after_the_end() {
+    for stall in [MS / 2, 20 * MS] {
+        let mut rig = between_two_ports(FWS);
+        rig.check("not ENG_FIRE", Window::For(10 * MS));
+        rig.run(MS);
+        arrive(&mut rig, MS, End::Sut, &alarms(0, false));
+        rig.run(10 * MS - 1);
+        arrive(&mut rig, 10 * MS - 1, End::Sut, &alarms(1, true));
+        rig.wake(10 * MS + stall);
+        rig.run(40 * MS);
+        let [outcome] = &rig.outcomes[..] else { panic!("{:?}", rig.outcomes) };
+        assert!(outcome.verdict >= Verdict::Fail && outcome.seen.contains("ENG_FIRE = true"), "{outcome}");
+    }
+}
+
+/// A message of three frames, with a CRC of all before it at its end.
+const LONG: &str = "format = 1\nsut = 'S'\n[bus.NET]\ntype = 'afdx'
+vl.1 = { direction = 'to-sut', bag = '1ms', lmax = 128, networks = 'A' }
+[bus.NET.message.M]\nvl = 1\nport = 'queuing'\nudp = [1, 1]\nsize = 200\nperiod = '10ms'
+param.EARLY = { type = 'u32', byte = 0, default = 1 }
+param.LATE = { type = 'u32', byte = 100, default = 2 }
+param.ASTRIDE = { type = 'u64', byte = 108 }
+param.CRC = { type = 'u32', byte = 196, auto = { crc = 'CRC-32/MPEG-2', over = [0, 195] } }";
+
+#[test]
+fn a_message_of_several_frames_leaves_as_if_its_sender_had_those_values() {
+    let frames = |rig: &Rig| Vec::from_iter(rig.sent.iter().map(|sent| (sent.time, sent.bytes.clone())));
+    let (mut source, mut model, mut rig) = (Rig::new(LONG), Rig::new(LONG), between_two_ports(LONG));
+    let bias = |param: &str| {
+        Command::Inject(FaultSpec::new(
+            param.into(),
+            Effect::Other { kind: "bias".into(), argument: Some("5".into()) },
+        ))
+    };
+    for (param, value) in [("EARLY", 6), ("LATE", 7)] {
+        model.ask(Command::Set {
+            target: param.into(),
+            value: Some(avbus_icd::Value::Int(value)),
+            status: None,
+        });
+        rig.ask(bias(param));
+    }
+    source.run(25 * MS);
+    model.run(25 * MS);
+    for (time, bytes) in frames(&source) {
+        arrive(&mut rig, time, End::Aircraft, &bytes);
+        rig.wake(time);
+    }
+    assert_eq!((frames(&rig).len(), frames(&rig)), (9, frames(&model)));
+    assert!(rig.try_ask(bias("ASTRIDE")).unwrap_err().to_string().contains("on which ASTRIDE depends"));
 }
