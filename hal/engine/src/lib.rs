@@ -35,7 +35,7 @@ pub use carrier::{Carrier, Flight, Hold, Located, WireFault};
 pub use command::{CheckSpec, Command, Effect, FaultId, FaultSpec, Faults, Side, Target, TaskId, Window};
 pub use config::{BusSetup, Config, PortTraits, Role};
 pub use engine::{Departure, Engine, Owner};
-pub use observe::Store;
+pub use observe::{Followed, Store};
 pub use plan::Plan;
 pub use protocol::{BusType, Description, Filter, Mismatch, Outgoing, Peer, Protocol, Reception, Wire};
 pub use random::Random;

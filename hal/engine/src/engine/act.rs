@@ -165,6 +165,7 @@ impl Engine {
             Action::Reset => {
                 self.senders.iter_mut().for_each(|sender| sender.reset(at));
                 self.inboxes.clear();
+                self.resets += 1;
             }
             Action::Start if self.held => {
                 self.held = false;

@@ -84,6 +84,7 @@ pub struct Engine {
     held: bool,
     lateness: Lateness,
     last_task: u64,
+    resets: u64,
 }
 
 impl Engine {
@@ -116,6 +117,7 @@ impl Engine {
             held: true,
             lateness: Lateness::default(),
             last_task: 0,
+            resets: 0,
             config,
         })
     }
@@ -133,6 +135,26 @@ impl Engine {
     /// How many received messages have reached the [`store`](Self::store).
     pub fn arrivals(&self) -> u64 {
         self.observer.arrivals
+    }
+
+    /// Every copy of the messages that code beside the engine follows.
+    pub fn followed(&mut self) -> &mut crate::Followed {
+        &mut self.observer.followed
+    }
+
+    /// The time up to which it has [observed](Self::observe).
+    pub fn observed(&self) -> Nanos {
+        self.observer.clock()
+    }
+
+    /// When it stopped being held.
+    pub fn began(&self) -> Option<Nanos> {
+        self.observer.began()
+    }
+
+    /// How many times it has carried out [`Command::Reset`](crate::Command::Reset).
+    pub fn resets(&self) -> u64 {
+        self.resets
     }
 
     /// Takes a received packet. Those of one bus come in the order of their times.

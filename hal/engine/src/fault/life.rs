@@ -9,6 +9,7 @@ use crate::engine::Journal;
 use crate::{Event, FaultId, FaultReport, FaultSpec, FaultState, Owner, Random};
 
 /// What a fault does to one message, and how that has gone so far.
+#[derive(Clone)]
 pub(crate) struct Aim {
     pub message: MessageId,
     pub lanes: Lanes,
@@ -25,6 +26,7 @@ impl Aim {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct PlannedFault {
     pub spec: FaultSpec,
     pub what: String,

@@ -4,6 +4,7 @@
 
 mod check;
 mod explain;
+mod follow;
 mod store;
 mod subscribers;
 mod timer;
@@ -17,10 +18,10 @@ use std::sync::Arc;
 use avbus_icd::{BusId, MessageId, Nanos, Value};
 
 use self::check::Finding;
-pub use self::store::Store;
 use self::subscribers::Subscribers;
 use self::view::Facts;
 pub(crate) use self::{check::Check, subscribers::Source, timer::Timer, trouble::Mishap};
+pub use self::{follow::Followed, store::Store};
 use crate::engine::Journal;
 use crate::fault::FaultTable;
 use crate::{Config, Event, FaultId, Observation, Outcome, Outgoing, Owner, TaskId};
@@ -65,6 +66,7 @@ pub(crate) struct Observer {
     /// The latest mishap that may have upset the SUT, and when.
     last_upset: Option<(Nanos, Mishap)>,
     pub arrivals: u64,
+    pub followed: Followed,
 }
 
 impl Observer {
@@ -86,6 +88,7 @@ impl Observer {
             decided: Vec::new(),
             last_upset: None,
             arrivals: 0,
+            followed: Followed::default(),
         }
     }
 
@@ -101,6 +104,10 @@ impl Observer {
         self.facts.began = Some(at);
     }
 
+    pub fn began(&self) -> Option<Nanos> {
+        self.facts.began
+    }
+
     fn push(&mut self, time: Nanos, happening: Happening) {
         self.order += 1;
         self.pending.push(Reverse((time, self.order, happening)));
@@ -110,6 +117,7 @@ impl Observer {
         let mut payload = self.spare.pop().unwrap_or_default();
         payload.clear();
         payload.extend_from_slice(bytes);
+        self.followed.expect(feed);
         self.push(time, Happening::Message { feed, encoded, payload });
     }
 
@@ -191,14 +199,14 @@ impl Observer {
             self.last_upset = Some((now, mishap));
         }
         self.checks.iter_mut().for_each(|check| check.suffer(since, mishap));
-        let mut owners: Vec<_> = self.followed().map(|(owner, _)| owner).collect();
+        let mut owners: Vec<_> = self.subscribed().map(|(owner, _)| owner).collect();
         owners.sort_unstable_by_key(|owner| owner.0);
         owners.dedup();
         owners.into_iter().for_each(|owner| self.warn(owner, since.min(self.clock), now, mishap, journal));
     }
 
     /// Each message that some client follows in any way.
-    fn followed(&self) -> impl Iterator<Item = (Owner, MessageId)> {
+    fn subscribed(&self) -> impl Iterator<Item = (Owner, MessageId)> {
         let conditions = self.checks.iter().filter(|check| check.follows);
         let direct =
             self.subscribers.all.iter().filter_map(|&(owner, _, source)| Some((owner, source.message()?)));
@@ -212,7 +220,8 @@ impl Observer {
     /// Tells a client of a mishap, if that can show in what it follows.
     fn warn(&self, owner: Owner, since: Nanos, now: Nanos, mishap: Mishap, journal: &mut Journal) {
         let icd = &self.facts.config.icd;
-        let mut messages = self.followed().filter(|followed| followed.0 == owner).map(|followed| followed.1);
+        let mut messages =
+            self.subscribed().filter(|followed| followed.0 == owner).map(|followed| followed.1);
         let until = match mishap {
             Mishap::Late(_) => None,
             Mishap::LostReceiving(bus) => messages.any(|message| message.0 == bus).then_some(now),
@@ -234,7 +243,8 @@ impl Observer {
 
     /// When a task may next finish. Happenings that no task waits for can be taken in at any later time.
     pub fn next_deadline(&self) -> Option<Nanos> {
-        let wake = self.next_wake().or_else(|| self.subscribers.follows_traffic().then_some(Nanos::MAX))?;
+        let is_followed = || self.followed.expects_any() || self.subscribers.follows_traffic();
+        let wake = self.next_wake().or_else(|| is_followed().then_some(Nanos::MAX))?;
         Some(self.next_happening().map_or(wake, |time| time.min(wake))).filter(|&time| time < Nanos::MAX)
     }
 
@@ -269,6 +279,7 @@ impl Observer {
     }
 
     fn take(&mut self, time: Nanos, feed: Feed, encoded: Option<Nanos>, payload: Vec<u8>) {
+        self.followed.copy(self.clock, feed, &payload);
         if !feed.commanded {
             self.subscribers.arrive(&self.facts.config.icd, feed.message, time, &payload);
         }

@@ -22,6 +22,7 @@ use crate::{
     Waveform, Window,
 };
 
+#[derive(Clone)]
 pub(crate) enum Action {
     Resolved(Resolved),
     Elements(Vec<Resolved>),
@@ -54,7 +55,7 @@ pub(crate) enum Action {
 }
 
 /// Commands that are ready to take effect together. Making one is the slow part, and needs no engine.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Plan {
     pub(crate) actions: Vec<Result<Action, Refusal>>,
     pub(crate) dry_run: bool,

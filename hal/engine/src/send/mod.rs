@@ -21,6 +21,7 @@ use crate::{Config, End, FaultId, Outgoing, Peer, Protocol, Random, Side, Traffi
 const MAX_PERIODIC_WAITING: usize = 2;
 
 /// Something to do to one message. Parameters are named by their place in it.
+#[derive(Clone)]
 pub(crate) enum Change {
     Set {
         param: usize,
