@@ -51,6 +51,7 @@ pub use avbus_engine::{
 pub use avbus_icd as icd;
 pub use avbus_icd::file::{Problem, Problems};
 pub use avbus_icd::{Reason, Refusal, Status, Value};
+pub use avbus_macros::handles;
 
 pub use analysis::Analysis;
 pub use bench::Bench;

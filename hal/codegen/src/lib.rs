@@ -55,7 +55,7 @@ impl Handles {
     /// `"crate::Wired"`.
     ///
     /// Each bus, link and message that the bench sends then has a `Wired<H>` in place of its handle `H`. That type
-    /// is `Clone` and `From<H>`, and derefs to `H`.
+    /// is `From<H>`, and derefs to `H`.
     pub fn bus_type_with_faults(mut self, schema: impl Schema + 'static, faults: &str) -> Self {
         self.bus_types.push(BusType { schema: Box::new(schema), faults: Some(faults.into()) });
         self

@@ -4,7 +4,7 @@ use avbus::Result;
 
 use crate::*;
 
-avbus::typed::handles!(mod fws = "examples/fws.toml");
+avbus::handles!(mod fws = "examples/fws.toml");
 
 #[test]
 fn a_tree_drives_and_checks_the_sut() -> Result<()> {

@@ -3,7 +3,7 @@
 //! ```
 //! use std::time::Duration;
 //!
-//! avbus::typed::handles!(mod fws = "demo/fws.toml");
+//! avbus::handles!(mod fws = "demo/fws.toml");
 //!
 //! let bench = fws::builder().stand_in(avbus::demo::FlightWarning::new).start()?;
 //! let fws = fws::bind(&bench)?;
@@ -18,8 +18,6 @@ mod branch;
 mod named;
 #[doc(hidden)]
 pub mod support;
-
-pub use avbus_macros::handles;
 
 pub use self::branch::Branch;
 pub use self::named::Named;

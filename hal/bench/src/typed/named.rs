@@ -4,7 +4,7 @@ use avbus_icd::{Value, ValueType};
 
 use crate::ParamValue;
 
-/// An enum for the `values` of a parameter, as [`handles!`](crate::typed::handles) generates them.
+/// An enum for the `values` of a parameter, as [`handles!`](crate::handles) generates them.
 pub trait Named: Copy {
     /// The type that the parameter would have without names.
     type Number: ParamValue;
