@@ -140,9 +140,8 @@ impl Desk {
     /// Takes the path of the program.
     pub fn new(busctl: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        for example in
-            fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).unwrap().map(Result::unwrap)
-        {
+        let examples = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).unwrap();
+        for example in examples.map(Result::unwrap).filter(|example| example.path().is_file()) {
             fs::copy(example.path(), folder.path().join(example.file_name())).unwrap();
         }
         Self { busctl: busctl.into(), folder }
