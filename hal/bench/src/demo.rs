@@ -1,4 +1,4 @@
-//! The flight warning example: its ICD, a scenario, and a SUT in Rust.
+//! The flight warning example: its ICD, a scenario, and its SUT both as a model and in Rust.
 
 use std::time::Duration;
 
@@ -6,6 +6,9 @@ use crate::{Equipment, Input, Io, Output, Result, Status, Watch, Wiring};
 
 /// The ICD of a simplified flight warning system.
 pub const ICD: &str = include_str!("../demo/fws.toml");
+
+/// A model of its SUT.
+pub const MODEL: &str = include_str!("../demo/fws.model");
 
 /// A fire alarm test, a ramp and a stopped bus.
 pub const SCENARIO: &str = include_str!("../demo/demo.scenario");

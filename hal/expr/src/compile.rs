@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-use avbus_icd::{Icd, Kind, ParamId, Reason, Refusal, Value, ValueType, suggest};
+use avbus_icd::{Icd, Kind, Param, ParamId, Reason, Refusal, Value, ValueType, suggest};
 
-use crate::evaluate::{Known, Node};
+use crate::evaluate::{Known, Node, Subject};
+use crate::expression::{folded, subject};
 use crate::number::Number;
 use crate::syntax::Tree;
-use crate::{Input, Reads};
+use crate::{Input, Reads, VariableKind, Variables, Wanted};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Type {
@@ -23,6 +24,14 @@ impl Type {
             Value::Bool(_) => Self::Bool,
             Value::Int(_) | Value::Float(_) => Self::Number,
             Value::Text(_) => Self::Text,
+        }
+    }
+
+    fn of_param(param: &Param) -> Self {
+        match param.value_type() {
+            ValueType::Bool => Self::Bool,
+            ValueType::Text | ValueType::Bytes => Self::Text,
+            ValueType::Integer { .. } | ValueType::Single | ValueType::Real => Self::Number,
         }
     }
 
@@ -42,6 +51,7 @@ enum Meaning {
     Logic { decisive: bool },
     Not,
     Count,
+    If,
     Equality(fn(Ordering) -> bool),
     Order(fn(Ordering) -> bool),
     Map(fn(Number) -> Option<Number>),
@@ -72,6 +82,7 @@ const OPERATORS: &[(&str, Meaning)] = &[
 
 const FUNCTIONS: &[(&str, Meaning)] = &[
     ("count", Meaning::Count),
+    ("if", Meaning::If),
     ("fresh", Meaning::Fresh),
     ("status", Meaning::Status),
     ("commanded", Meaning::Commanded),
@@ -96,13 +107,25 @@ const FUNCTIONS: &[(&str, Meaning)] = &[
     ("pow", Meaning::Pair(|x, y| x.map_with(y, f64::powf))),
 ];
 
-pub(crate) fn condition(tree: &Tree<'_>, icd: &Icd) -> Result<(Node, Reads), Refusal> {
-    let mut compiler = Compiler { icd, reads: Reads::default() };
-    Ok((compiler.typed(tree, Type::Bool)?, compiler.reads))
+pub(crate) fn compile(
+    tree: &Tree<'_>,
+    icd: &Icd,
+    variables: &Variables,
+    wanted: Wanted,
+) -> Result<(Node, Reads), Refusal> {
+    let mut compiler = Compiler { icd, variables, reads: Reads::default() };
+    let root = match wanted {
+        Wanted::Bool => compiler.typed(tree, Type::Bool)?,
+        Wanted::Number => compiler.typed(tree, Type::Number)?,
+        Wanted::ValueOf(param) => compiler.value_of(tree, &icd[param])?,
+        Wanted::Any => compiler.any(tree)?.0,
+    };
+    Ok((root, compiler.reads))
 }
 
 struct Compiler<'a> {
     icd: &'a Icd,
+    variables: &'a Variables,
     reads: Reads,
 }
 
@@ -119,9 +142,89 @@ impl Compiler<'_> {
     fn any(&mut self, tree: &Tree<'_>) -> Result<(Node, Type), Refusal> {
         match tree {
             Tree::Literal(value) => Ok((Node::Constant(value.clone().into()), Type::of(value))),
-            Tree::Name(_) => self.input(tree, false),
-            Tree::Apply(name, operands) => self.apply(name, operands),
+            Tree::Name(name) => match self.variables.slot(name) {
+                Some(slot) => Ok(self.variable(slot)),
+                None => self.input(tree, false).map_err(|refusal| self.variables.hint(name, refusal)),
+            },
+            Tree::Apply(name, operands) => {
+                self.apply(name, operands).map(|(node, found)| (folded(node), found))
+            }
         }
+    }
+
+    fn variable(&mut self, slot: usize) -> (Node, Type) {
+        note(&mut self.reads.variables, slot);
+        match &self.variables[slot].kind {
+            VariableKind::Number => (Node::Variable(slot), Type::Number),
+            VariableKind::Flag => (Node::Is(slot, 1), Type::Bool),
+            VariableKind::State(names) => {
+                (Node::Table(slot, names.iter().cloned().map(Known::Text).collect()), Type::Text)
+            }
+        }
+    }
+
+    /// The place and the states of the state variable that `tree` names.
+    fn states(&self, tree: &Tree<'_>) -> Option<(usize, &[String])> {
+        let slot = self.variables.slot(name_in(tree).ok()?)?;
+        let VariableKind::State(names) = &self.variables[slot].kind else { return None };
+        Some((slot, names))
+    }
+
+    /// Compiles `Alarm == On`, if this is a comparison of that kind.
+    fn is_in_state(&mut self, variable: &Tree<'_>, state: &Tree<'_>) -> Option<Result<Node, Refusal>> {
+        let (slot, _) = self.states(variable)?;
+        let found = match state {
+            Tree::Name(name) => self.variables.state(slot, name),
+            Tree::Literal(value) => self.variables.state(slot, &value.to_string()),
+            Tree::Apply(..) => return None,
+        };
+        if found.is_err() && self.states(state).is_some() {
+            return None;
+        }
+        note(&mut self.reads.variables, slot);
+        Some(found.map(|value| Node::Is(slot, value)))
+    }
+
+    /// Compiles what is to be sent as `param`, whose `values` give names a meaning.
+    fn value_of(&mut self, tree: &Tree<'_>, param: &Param) -> Result<Node, Refusal> {
+        let encoded = |value: &Value| param.encode(value).map(|raw| Known::from(param.value_of(raw)));
+        match tree {
+            Tree::Apply("if", operands) if operands.len() == 3 => {
+                let choice = self.typed(&operands[0], Type::Bool)?;
+                let (yes, no) = (self.value_of(&operands[1], param)?, self.value_of(&operands[2], param)?);
+                Ok(Node::If([choice, yes, no].into()))
+            }
+            _ if let Some((slot, states)) = self.states(tree) => {
+                let value = |(place, state): (usize, &String)| {
+                    let like = || param.values.iter().find(|(name, _)| name.eq_ignore_ascii_case(state));
+                    encoded(&match like().filter(|_| param.named(state).is_none()) {
+                        Some((name, _)) => Value::Text(name.clone()),
+                        None if param.values.is_empty() && param.is_numeric() => Value::Int(place as i128),
+                        None => Value::Text(state.clone()),
+                    })
+                };
+                let table = states.iter().enumerate().map(value).collect::<Result<_, _>>()?;
+                note(&mut self.reads.variables, slot);
+                Ok(Node::Table(slot, table))
+            }
+            Tree::Name(name) if self.variables.slot(name).is_none() && self.is_value_name(tree, param) => {
+                encoded(&Value::Text((*name).into())).map(Node::Constant)
+            }
+            Tree::Literal(value) => encoded(value).map(Node::Constant),
+            _ => match self.typed(tree, Type::of_param(param))? {
+                Node::Constant(known) if let Some(value) = known.clone().into_value() => {
+                    encoded(&value).map(Node::Constant)
+                }
+                node => Ok(node),
+            },
+        }
+    }
+
+    /// Also of a name that is no parameter either, so that `encode` says which names there are.
+    fn is_value_name(&self, tree: &Tree<'_>, param: &Param) -> bool {
+        let Tree::Name(name) = tree else { return false };
+        param.named(name).is_some()
+            || !param.values.is_empty() && self.param(tree).is_err() && self.variables.slot(name).is_none()
     }
 
     fn apply(&mut self, name: &str, operands: &[Tree<'_>]) -> Result<(Node, Type), Refusal> {
@@ -137,12 +240,18 @@ impl Compiler<'_> {
             }
             (Meaning::Not, [one]) => (Node::Not(self.typed(one, Type::Bool)?.into()), Type::Bool),
             (Meaning::Count, _) => (Node::Count(self.all(operands, Type::Bool)?), Type::Number),
+            (Meaning::If, [choice, yes, no]) => {
+                let (choice, (yes, found)) = (self.typed(choice, Type::Bool)?, self.any(yes)?);
+                (Node::If([choice, yes, self.typed(no, found)?].into()), found)
+            }
             (Meaning::Equality(test), [a, b]) => {
-                (Node::Compare(test, self.alike(a, b, None)?.into()), Type::Bool)
+                match self.is_in_state(a, b).or_else(|| self.is_in_state(b, a)) {
+                    Some(is) if test(Ordering::Equal) => (is?, Type::Bool),
+                    Some(is) => (Node::Not(is?.into()), Type::Bool),
+                    None => (self.compare(test, a, b, None)?, Type::Bool),
+                }
             }
-            (Meaning::Order(test), [a, b]) => {
-                (Node::Compare(test, self.alike(a, b, Some(Type::Number))?.into()), Type::Bool)
-            }
+            (Meaning::Order(test), [a, b]) => (self.compare(test, a, b, Some(Type::Number))?, Type::Bool),
             (Meaning::Map(function), [one]) => {
                 (Node::Map(function, self.typed(one, Type::Number)?.into()), Type::Number)
             }
@@ -165,6 +274,7 @@ impl Compiler<'_> {
             (Meaning::Status, [one]) => {
                 let param = self.param(one)?;
                 note(&mut self.reads.clocked, param.0);
+                note(&mut self.reads.statuses, param);
                 (Node::Status(param), Type::Status)
             }
             (Meaning::Hits, [one]) => {
@@ -172,15 +282,24 @@ impl Compiler<'_> {
                 (Node::Hits(note(&mut self.reads.faults, label)), Type::Number)
             }
             _ => {
-                let takes =
-                    if matches!(meaning, Meaning::Pair(_)) { "two arguments" } else { "one argument" };
+                let takes = match meaning {
+                    Meaning::If => "a condition and two values",
+                    Meaning::Pair(_) => "two arguments",
+                    _ => "one argument",
+                };
                 return Err(Refusal::new(Reason::Syntax, format!("`{name}` takes {takes}")).blame(name));
             }
         })
     }
 
-    /// Compiles the two sides of a comparison, either of which may be a name that only the other gives a meaning.
-    fn alike(&mut self, a: &Tree<'_>, b: &Tree<'_>, wanted: Option<Type>) -> Result<[Node; 2], Refusal> {
+    /// Either side of a comparison may be a name that only the other gives a meaning.
+    fn compare(
+        &mut self,
+        test: fn(Ordering) -> bool,
+        a: &Tree<'_>,
+        b: &Tree<'_>,
+        wanted: Option<Type>,
+    ) -> Result<Node, Refusal> {
         let mut side = |tree, other| match self.constant_beside(tree, other) {
             Some(constant) => constant,
             None => self.any(tree),
@@ -189,7 +308,11 @@ impl Compiler<'_> {
         match wanted.unwrap_or(a_type) {
             wanted if a_type != wanted => Err(mismatch(a, a_type, wanted)),
             wanted if b_type != wanted => Err(mismatch(b, b_type, wanted)),
-            _ => Ok([a_node, b_node]),
+            _ => {
+                let sides = [a_node, b_node];
+                let subject = if a_type == Type::Number { subject(&sides) } else { Subject::Other };
+                Ok(Node::Compare(test, sides.into(), subject))
+            }
         }
     }
 
@@ -201,14 +324,13 @@ impl Compiler<'_> {
                     name.parse().map(|status| (Node::Constant(Known::Status(status)), Type::Status)),
                 );
             }
+            (_, Tree::Name(name)) if self.variables.slot(name).is_some() => return None,
             (_, Tree::Apply("commanded", arguments)) => &arguments[0],
             _ => other,
         };
         let param = &self.icd[self.param(other).ok()?];
         let text = match tree {
-            Tree::Name(name) if param.named(name).is_some() => name,
-            // Not a parameter either: `encode` says which names there are.
-            Tree::Name(name) if !param.values.is_empty() && self.param(tree).is_err() => name,
+            Tree::Name(name) if self.is_value_name(tree, param) => name,
             // Through the codec, so that hex digits match in either case, and text that can never match is refused.
             Tree::Literal(Value::Text(text)) if !param.is_numeric() || !param.values.is_empty() => &**text,
             _ => return None,
@@ -220,12 +342,7 @@ impl Compiler<'_> {
     fn input(&mut self, tree: &Tree<'_>, commanded: bool) -> Result<(Node, Type), Refusal> {
         let input = Input { param: self.param(tree)?, commanded };
         note(&mut self.reads.inputs, input);
-        let found = match self.icd[input.param].value_type() {
-            ValueType::Bool => Type::Bool,
-            ValueType::Text | ValueType::Bytes => Type::Text,
-            ValueType::Integer { .. } | ValueType::Single | ValueType::Real => Type::Number,
-        };
-        Ok((Node::Input(input), found))
+        Ok((Node::Input(input), Type::of_param(&self.icd[input.param])))
     }
 
     fn param(&self, tree: &Tree<'_>) -> Result<ParamId, Refusal> {

@@ -26,7 +26,7 @@ impl Number {
         }
     }
 
-    fn known(self) -> Option<f64> {
+    pub fn known(self) -> Option<f64> {
         let (low, high) = self.ends();
         (low == high).then_some(low)
     }

@@ -12,21 +12,33 @@ use super::{Builder, refuse_unless_real};
 use crate::Result;
 use crate::connection::Connection;
 use crate::control::{Listener, Server};
-use crate::equipment::{Host, Maker};
+use crate::equipment::Host;
 use crate::run::{Attached, Hub, RealTime, Rig, Station, VirtualTime, host_on_thread};
 
 impl Builder {
     pub(super) fn has_stand_in(&self) -> bool {
-        self.stand_in.is_some()
+        self.stand_in.is_some() || !self.models.suts.is_empty()
+    }
+
+    /// Leaves the place of the SUT to the real one. Units stay.
+    #[allow(dead_code)]
+    pub(crate) fn drop_stand_in(&mut self) {
+        self.stand_in = None;
+        self.models.suts.clear();
     }
 
     pub(super) fn check_roles(&self, ports: &[Port<'_>], real_ports: bool) -> Result<(), Refusal> {
         if self.demands_real() {
             let virtual_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Virtual(_)));
-            refuse_unless_real(real_ports && !virtual_ports && self.stand_in.is_none())?;
+            refuse_unless_real(real_ports && !virtual_ports && !self.has_stand_in())?;
         }
-        if self.stand_in.is_some() && self.role != if real_ports { Role::Sut } else { Role::Tester } {
-            let hint = "on real ports the bench plays it, with the role `sut`; on virtual ones the bench tests it, as `tester`";
+        if self.stand_in.is_some() && !self.models.suts.is_empty() {
+            let refusal =
+                Refusal::new(Reason::Conflict, "Rust code and a model cannot both stand in for the SUT");
+            return Err(refusal.hint("a model that plays a neighbour is a `unit`"));
+        }
+        if self.has_stand_in() && self.role != if real_ports { Role::Sut } else { Role::Tester } {
+            let hint = "on real ports the bench plays it, with the role `sut` (`--as sut`); on virtual ones the bench tests it, as `tester`";
             return Err(Refusal::new(
                 Reason::Conflict,
                 format!("a stand-in does not go with the role `{}` here", self.role),
@@ -39,19 +51,21 @@ impl Builder {
     /// Adds the stand-in and the recorder, and gives the rig to a runner.
     pub(super) fn run(
         mut self,
-        bench: Station,
+        mut bench: Station,
         far_ends: Vec<Attached>,
         clock: Clock,
         listener: Option<Listener>,
     ) -> Result<Box<dyn Connection>> {
-        let mut rig = Rig { bench, stand_in: None };
-        let config = rig.bench.engine.config().clone();
+        let config = bench.engine.config().clone();
         let real_time = config.has_real_port() || self.real_time || listener.is_some() || clock.is_emulated();
-        let mut own_host = None;
-        match self.stand_in.take() {
-            Some(make) if config.has_real_port() => own_host = Some(Host::new(&config, make)?),
-            Some(make) => rig.stand_in = Some(far_end(&config, make, far_ends, &clock)?),
-            None => {}
+        let is_apart = self.has_stand_in() && !config.has_real_port();
+        let mut far = is_apart.then(|| far_end(&config, far_ends, &clock)).transpose()?;
+        let sut_config = far.as_ref().map_or(&config, |far| far.engine.config());
+        let mut own_host = self.stand_in.take().map(|make| Host::new(sut_config, make)).transpose()?;
+        let (crew, far_crew) = std::mem::take(&mut self.models).board(&mut bench, far.as_mut(), real_time)?;
+        let mut rig = Rig::new(bench, crew);
+        if let Some(station) = far {
+            rig.add_far_end(station, own_host.take(), far_crew);
         }
         self.recording.start(&mut rig.bench, if real_time { clock.epoch() } else { Duration::ZERO })?;
         if !real_time {
@@ -66,11 +80,11 @@ impl Builder {
 }
 
 /// The stand-in's own end of the virtual buses. Like a real SUT, it sends whether or not the bench is held.
-fn far_end(bench: &Config, make: Maker, drivers: Vec<Attached>, clock: &Clock) -> Result<(Station, Host)> {
+fn far_end(bench: &Config, drivers: Vec<Attached>, clock: &Clock) -> Result<Station> {
     let config = Arc::new(Config { role: Role::Sut, ..bench.clone() });
-    let (host, mut engine) = (Host::new(&config, make)?, Engine::new(config.clone())?);
+    let mut engine = Engine::new(config.clone())?;
     engine
         .execute(0, Owner(0), Plan::new(&config, &[Command::Start]))
         .map_err(|mut refused| refused.remove(0).refusal)?;
-    Ok((Station::new(engine, drivers, clock), host))
+    Ok(Station::new(engine, drivers, clock))
 }
