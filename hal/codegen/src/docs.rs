@@ -9,10 +9,13 @@ pub(crate) fn attribute(markdown: &str) -> String {
 
 /// Markdown that shows `text` as it is, on one line.
 pub(crate) fn plain(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let turns_text = |c| matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control() || turns_text(c))
+        .filter(|word| !word.is_empty());
     let mut markdown = String::new();
     for c in words.collect::<Vec<_>>().join(" ").chars() {
-        if c.is_ascii_punctuation() && !",;:%/()'\"".contains(c) {
+        if c.is_ascii_punctuation() && !",;:%/()".contains(c) {
             markdown.push('\\');
         }
         markdown.push(c);

@@ -37,7 +37,7 @@ pub(crate) fn identifiers(names: &[&str], case: Case, reserved: &[&str]) -> Vec<
     folded.iter().zip(names).map(distinct).collect()
 }
 
-/// The identifier of a name that is alone in its scope. It never has two underscores in a row.
+/// The identifier of a name that is alone in its scope.
 pub(crate) fn fold(name: &str, case: Case, reserved: &[&str]) -> String {
     let words = words(name);
     let (mut identifier, before_digit) = match case {
@@ -47,7 +47,7 @@ pub(crate) fn fold(name: &str, case: Case, reserved: &[&str]) -> String {
     if identifier.starts_with(|c: char| c.is_ascii_digit()) {
         identifier.insert(0, before_digit);
     }
-    if reserved.contains(&&*identifier) || KEYWORDS.split(' ').any(|keyword| keyword == identifier) {
+    while reserved.contains(&&*identifier) || KEYWORDS.split(' ').any(|keyword| keyword == identifier) {
         identifier.push('_');
     }
     identifier

@@ -63,12 +63,9 @@ impl Handle<'_> {
         self.faults.map_or_else(|| self.plain.clone(), |faults| format!("{faults}<{}>", self.plain))
     }
 
-    /// The expression that makes one by calling `function`.
-    fn made_by(&self, function: &str, arguments: &str) -> String {
-        match self.faults {
-            Some(_) => format!("__::From::from(__::{function}::<{}>({arguments}))", self.plain),
-            None => format!("__::{function}({arguments})"),
-        }
+    /// The expression that makes one for a struct's `nth` child, counting from 1, or with 0 for its own element.
+    fn make(&self, nth: usize) -> String {
+        format!("__::{}(place, {nth})", if self.faults.is_some() { "wrapped" } else { "plain" })
     }
 }
 
@@ -84,15 +81,15 @@ impl Struct<'_> {
         let (mut fields, mut initializers) = (String::new(), String::new());
         for (index, (doc, field, handle)) in self.fields.iter().enumerate() {
             fields += &format!("{}pub {field}: {},\n", docs::attribute(doc), handle.type_path());
-            initializers += &format!("{field}: {},\n", handle.made_by("child", &format!("place, {index}")));
+            initializers += &format!("{field}: {},\n", handle.make(index + 1));
         }
-        let (doc, own, make) = (docs::attribute(doc), self.own.type_path(), self.own.made_by("own", "place"));
+        let (doc, own, make) = (docs::attribute(doc), self.own.type_path(), self.own.make(0));
         format!(
             "{doc}pub struct {name} {{\n__own: {own},\n{fields}}}\n\
-             impl __::Make for {name} {{ #[inline] fn make(place: &__::Arc<__::Place>) -> Self {{\n\
+             impl __::Make for {name} {{ #[inline] fn make(place: &__::Place) -> Self {{\n\
              Self {{ __own: {make},\n{initializers}}} }} }}\n\
              impl __::Deref for {name} {{\n\
-             type Target = {own};\n#[inline] fn deref(&self) -> &Self::Target {{ &self.__own }} }}\n"
+             type Target = {own};\n#[inline] fn deref(&self) -> &{own} {{ &self.__own }} }}\n"
         )
     }
 }

@@ -9,7 +9,7 @@ use crate::{Bus, Direction, Link, Message, Param, ParamValue, Sut};
 /// A SUT, bus or message in a generated tree. It derefs to `T`, whose fields are its children, and on to its handle.
 ///
 /// A clone is cheap, and can go to another thread.
-pub struct Branch<T>(Arc<Place>, PhantomData<fn() -> T>);
+pub struct Branch<T>(Place, PhantomData<fn() -> T>);
 
 impl<T> Clone for Branch<T> {
     fn clone(&self) -> Self {
@@ -17,58 +17,61 @@ impl<T> Clone for Branch<T> {
     }
 }
 
-impl<T: Make> Deref for Branch<T> {
+impl<T: Make + Any + Send + Sync> Deref for Branch<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        let made = self.0.made.get_or_init(|| Box::new(T::make(&self.0)));
+        let made = self.0.0.made.get_or_init(|| Box::new(T::make(&self.0)));
         made.downcast_ref().expect("a place is in one branch alone")
     }
 }
 
 /// An element that has been found on a bench, with those within it.
-pub struct Place {
+#[derive(Clone)]
+pub struct Place(Arc<Found>);
+
+struct Found {
     node: Node,
-    children: Vec<Arc<Place>>,
+    children: Vec<Place>,
     /// Its struct. That is made on first use and kept without its type, so that the compiler makes no machine code for
     /// the parts of an ICD that a test leaves alone.
     made: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Place {
-    pub(super) fn new(node: Node, children: Vec<Arc<Self>>) -> Arc<Self> {
-        Arc::new(Self { node, children, made: OnceLock::new() })
+    pub(super) fn new(node: Node, children: Vec<Self>) -> Self {
+        Self(Arc::new(Found { node, children, made: OnceLock::new() }))
     }
 }
 
 /// What can stand for an element.
-pub trait Make: Any + Send + Sync {
+pub trait Make {
     /// Makes one.
-    fn make(place: &Arc<Place>) -> Self;
+    fn make(place: &Place) -> Self;
 }
 
-/// What stands for the element itself.
-pub fn own<T: Make>(place: &Arc<Place>) -> T {
-    T::make(place)
-}
-
-/// What stands for one of its children.
+/// What stands for the `nth` child of an element, counting from 1, or with 0 for the element itself.
 #[inline(never)]
-pub fn child<T: Make>(place: &Arc<Place>, index: usize) -> T {
-    T::make(&place.children[index])
+pub fn plain<T: Make>(place: &Place, nth: usize) -> T {
+    T::make(nth.checked_sub(1).map_or(place, |index| &place.0.children[index]))
 }
 
-impl<T: Make> Make for Branch<T> {
-    fn make(place: &Arc<Place>) -> Self {
+/// The same within the type that adds the faults of its bus type.
+pub fn wrapped<T: Deref<Target: Make + Sized> + From<T::Target>>(place: &Place, nth: usize) -> T {
+    plain::<T::Target>(place, nth).into()
+}
+
+impl<T> Make for Branch<T> {
+    fn make(place: &Place) -> Self {
         Self(place.clone(), PhantomData)
     }
 }
 
 macro_rules! handles {
     ($($handle:ident$(<$($parameter:ident: $bound:ident),*>)?),*) => {$(
-        impl$(<$($parameter: $bound + Any + Send + Sync),*>)? Make for $handle$(<$($parameter),*>)? {
-            fn make(place: &Arc<Place>) -> Self {
-                Self::new(place.node.clone())
+        impl$(<$($parameter: $bound),*>)? Make for $handle$(<$($parameter),*>)? {
+            fn make(place: &Place) -> Self {
+                Self::new(place.0.node.clone())
             }
         }
     )*};

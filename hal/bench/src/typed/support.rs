@@ -1,12 +1,12 @@
 //! What generated code calls. It names everything through here, since a name in the ICD could hide any other.
 
-pub use std::{convert::From, ops::Deref, sync::Arc};
+pub use std::ops::Deref;
 use std::{iter::Peekable, vec};
 
 use avbus_engine::{Command, Reply, Resolved, Role};
 use avbus_icd::{Kind, Reason, Refusal};
 
-pub use super::branch::{Make, Place, child, own};
+pub use super::branch::{Make, Place, plain, wrapped};
 pub use super::{Branch, Named};
 use crate::handle::Node;
 use crate::{Bench, Failure, Result};
@@ -19,15 +19,15 @@ const BATCH: usize = 500;
 /// its path.
 ///
 /// Directions are left for each command to check, so a tree also fits a bench that is in line or shares a bus.
-pub fn bind<T: Make>(bench: &Bench, sut: &str, fingerprint: &str, paths: &str) -> Result<Branch<T>> {
+pub fn bind<T>(bench: &Bench, sut: &str, fingerprint: &str, paths: &str) -> Result<Branch<T>> {
     check_bench(bench, sut, fingerprint)?;
     let mut elements = resolve(bench, paths)?.into_iter().peekable();
     let root = elements.next().ok_or_else(Failure::unexpected_reply)?;
-    Ok(own(&grow(bench, root, &mut elements)))
+    Ok(Branch::make(&grow(bench, root, &mut elements)))
 }
 
 /// Takes from `rest` all that lies within `element`.
-fn grow(bench: &Bench, element: Resolved, rest: &mut Peekable<vec::IntoIter<Resolved>>) -> Arc<Place> {
+fn grow(bench: &Bench, element: Resolved, rest: &mut Peekable<vec::IntoIter<Resolved>>) -> Place {
     let depth = |element: &Resolved| element.path.matches('/').count();
     let (own_depth, mut children) = (depth(&element), Vec::new());
     while let Some(next) = rest.next_if(|next| depth(next) > own_depth) {
