@@ -140,12 +140,12 @@ fn number(text: &str) -> Result<f64, Refusal> {
 /// A zero-width space. Any other mark would show in clap's messages.
 const SHIELD: char = '\u{200B}';
 
-/// Keeps clap from taking `-5`, `-1e-3` or `-EGT > 0)` for options: no verb has a short option but `-h` and `-V`.
+/// Keeps clap from taking `-5`, `-1e-3` or `-EGT > 0)` for options: no verb has a short option but `-h`, `-V` and `-o`.
 pub fn shield_minus(word: impl Into<OsString>) -> OsString {
     let word = word.into();
     match word.to_str() {
         Some(text)
-            if text.starts_with('-') && !text.starts_with("--") && !["-", "-h", "-V"].contains(&text) =>
+            if text.starts_with('-') && !text.starts_with("--") && !["-", "-h", "-V", "-o"].contains(&text) =>
         {
             format!("{SHIELD}{text}").into()
         }
