@@ -49,6 +49,11 @@ impl Digits {
         })
     }
 
+    /// The width of each digit, most significant first.
+    pub fn widths(self) -> impl DoubleEndedIterator<Item = u8> {
+        self.widths.into_iter().rev().filter(|&width| width > 0)
+    }
+
     /// The width of the whole field.
     pub fn bits(self) -> u8 {
         self.widths.iter().sum()

@@ -90,6 +90,7 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("time,value\n1700000000,1\n", None, "2: a duration can be 366 days"),
         ("time,value\n0,1,5\n", None, "2: this row has more than 2 cells"),
         ("time,feet\n0,900\n1,\"1,250\"\n", None, "3: `1,250` may have"),
+        ("time,feet\n0,900\n\"1,250 ms\",1\n", None, "3: `1,250 ms` may have"),
         ("time;feet\n0,5;900\n1;1.250\n", None, "3: `1.250` may have"),
         ("time;feet\n0;1.250,5\n1;2\n", None, "2: `1.250,5` is not a number"),
         ("Title\ntime (ticks),value\n0,1\n", None, "2: the unit of the times in `time (ticks)`"),

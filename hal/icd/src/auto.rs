@@ -47,6 +47,11 @@ impl PartialEq for Checksum {
 }
 
 impl Checksum {
+    /// Its name in the RevEng catalogue.
+    pub fn name(&self) -> String {
+        crate::crc_catalog::name_of(self.crc.algorithm)
+    }
+
     /// The CRC of `payload`, if it has all the bytes.
     pub fn over(&self, payload: &[u8]) -> Option<Raw> {
         Some(Raw::Int(self.crc.checksum(payload.get(self.bytes.clone())?).into()))

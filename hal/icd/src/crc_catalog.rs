@@ -44,10 +44,18 @@ static CATALOG: &[(&str, Algorithm<u64>)] = widened! {
 pub(crate) fn find(name: &str) -> Result<&'static Algorithm<u64>, Option<String>> {
     let constant = name.to_uppercase().replace(['-', '/'], "_");
     let found = CATALOG.iter().find(|(known, _)| *known == constant);
-    found.map(|(_, algorithm)| algorithm).ok_or_else(|| {
-        let near = nearest(&constant, CATALOG.iter().map(|&(known, _)| known))?;
-        Some(near.replacen('_', "-", 1).replacen('_', "/", 1).replace('_', "-"))
-    })
+    found
+        .map(|(_, algorithm)| algorithm)
+        .ok_or_else(|| nearest(&constant, CATALOG.iter().map(|&(known, _)| known)).map(spelled))
+}
+
+/// The name of an algorithm that [`find`] gave.
+pub(crate) fn name_of(algorithm: &Algorithm<u64>) -> String {
+    CATALOG.iter().find(|(_, known)| known == algorithm).map(|(name, _)| spelled(name)).unwrap_or_default()
+}
+
+fn spelled(constant: &str) -> String {
+    constant.replacen('_', "-", 1).replacen('_', "/", 1).replace('_', "-")
 }
 
 #[cfg(test)]

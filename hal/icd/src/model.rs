@@ -220,6 +220,9 @@ pub struct Message {
 }
 
 impl Message {
+    /// The `depth` of one that states none.
+    pub const USUAL_DEPTH: usize = 1024;
+
     /// One of a fixed size on the first lane, with no period.
     pub fn new(name: &str, direction: Direction, size: usize, params: Vec<Param>) -> Self {
         Self {
@@ -230,7 +233,7 @@ impl Message {
             lanes: Lanes::only(0),
             size,
             variable: false,
-            depth: 1024,
+            depth: Self::USUAL_DEPTH,
             any_destination: false,
             reply: None,
             between_suts: false,

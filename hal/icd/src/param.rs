@@ -96,6 +96,25 @@ impl Param {
         self.min.map_or(low, |min| min.max(low))..=self.max.map_or(high, |max| max.min(high))
     }
 
+    /// The `default` of one that states none: zero in engineering units where the field can hold it, whatever `min`
+    /// and `max` allow.
+    pub fn zero(&self) -> Raw {
+        let raw = self.scale.raw(0.0);
+        match (self.layout.coding, self.layout.raw_range()) {
+            (Coding::Float, _) => {
+                let fits = raw.is_finite() && (self.layout.field.bits == 64 || (raw as f32).is_finite());
+                Raw::Float(if fits { raw } else { 0.0 })
+            }
+            (_, Some(field)) if raw.is_finite() => {
+                let whole = raw.round() as i128;
+                let whole = if self.wraps { wrap(whole % (1 << 64), &field) } else { whole };
+                Raw::Int(if self.holds(whole) { whole } else { 0 })
+            }
+            (_, Some(_)) => Raw::Int(0),
+            (_, None) => Raw::Bytes(Vec::new()),
+        }
+    }
+
     /// The raw values of one turn of an angle. It starts at `min`, so that a heading can read 0 to 360.
     fn turn(&self) -> Option<RangeInclusive<i128>> {
         let field = self.layout.raw_range().filter(|_| self.wraps)?;

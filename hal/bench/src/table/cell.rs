@@ -1,12 +1,13 @@
-//! Numbers and times, with either decimal mark.
+//! Times, and where the figures start.
 
+use avbus_icd::file::cell::{number, shown};
+use avbus_icd::file::{Csv, Row};
 use avbus_icd::{Nanos, Refusal, time};
 
-use super::{mistake, shown};
+use super::mistake;
 
-pub(super) fn number(text: &str) -> Option<f64> {
-    text.replace(',', ".").replace('\u{2212}', "-").parse().ok().filter(|number: &f64| number.is_finite())
-}
+/// How far down the first numbers are looked for.
+const MAX_ROWS_ABOVE: usize = 1_000;
 
 /// A number of `unit`s, or a duration with a unit of its own.
 pub(super) fn time(text: &str, unit: Nanos) -> Result<Nanos, Refusal> {
@@ -20,47 +21,23 @@ pub(super) fn time(text: &str, unit: Nanos) -> Result<Nanos, Refusal> {
     .map_err(|cause| cause.hint("times count from the start of the waveform, as in 0, 1.5 or 1500ms"))
 }
 
-pub(super) fn is_figure(text: &str) -> bool {
-    number(text).is_some() || time(text, 1).is_ok()
+/// How many of its cells are numbers or times.
+pub(super) fn figures(row: &Row) -> usize {
+    row.cells().filter(|text| number(text).is_some() || time(text, 1).is_ok()).count()
 }
 
-/// What a file shows of its decimal mark. `1,250` may be a thousand times more than it seems.
-#[derive(Default)]
-pub(super) struct Marks([Mark; 2]);
-
-#[derive(Default)]
-struct Mark {
-    /// Whether it was seen where it cannot be grouping thousands.
-    is_decimal: bool,
-    /// The first cell where it can.
-    doubtful: Option<(usize, String)>,
-}
-
-impl Marks {
-    pub fn note(&mut self, text: &str, place: usize) {
-        let Some((whole, rest)) = text.trim_start_matches(['-', '+', '\u{2212}']).split_once(['.', ','])
-        else {
-            return;
-        };
-        let mark = &mut self.0[usize::from(text.contains(','))];
-        let is_group = rest.len() == 3 && rest.bytes().all(|byte| byte.is_ascii_digit());
-        if is_group && (1..=3).contains(&whole.len()) && !whole.starts_with('0') {
-            mark.doubtful.get_or_insert_with(|| (place, text.into()));
-        } else {
-            mark.is_decimal = true;
+/// The rows above the first that has two figures, and that one.
+pub(super) fn top(sheet: &Csv) -> Result<(Vec<Row>, Row), Refusal> {
+    let mut above = Vec::new();
+    for row in sheet.rows().take(MAX_ROWS_ABOVE) {
+        match row? {
+            row if figures(&row) >= 2 && !row.cell(0).starts_with('#') => return Ok((above, row)),
+            row => above.push(row),
         }
     }
-
-    /// A cell that neither the rest of the file nor its separator explains.
-    pub fn doubt(&self, separator: u8) -> Option<(usize, Refusal)> {
-        let [point, comma] = &self.0;
-        let (usual, other) = if separator == b';' { (comma, point) } else { (point, comma) };
-        let (place, text) = match (usual.is_decimal, other.is_decimal) {
-            (_, false) => other.doubtful.as_ref(),
-            (false, true) => usual.doubtful.as_ref(),
-            (true, true) => usual.doubtful.as_ref().or(other.doubtful.as_ref()),
-        }?;
-        let cause = mistake(format!("{} may have a decimal mark or a thousands separator", shown(text)));
-        Some((*place, cause.hint("save the numbers without grouping, or with other than three decimals")))
-    }
+    // The second row is most likely the first that was meant to have them.
+    let place = above.get(1).map_or(0, |row| row.place);
+    Err(sheet
+        .at(place, mistake("no row has a time and a number"))
+        .hint("write rows such as `1.5,100`, with `,`, `;` or a tab between the cells"))
 }

@@ -1,10 +1,12 @@
 //! Finding the header, and in it the times, their unit and the values.
 
-use avbus_icd::time::{MICROSECOND, MILLISECOND, SECOND};
+use avbus_icd::file::cell::{shown, time_unit, words};
+use avbus_icd::file::{Csv, Row};
+use avbus_icd::time::SECOND;
 use avbus_icd::{Nanos, Reason, Refusal, suggest};
 
-use super::rows::{Row, Sheet};
-use super::{mistake, shown};
+use super::cell::{figures, top};
+use super::mistake;
 
 const TIME_WORDS: [&str; 7] = ["time", "timestamp", "stamp", "elapsed", "zeit", "temps", "tiempo"];
 
@@ -18,11 +20,11 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub fn find(sheet: &Sheet, wanted: Option<&str>) -> Result<Self, Refusal> {
-        let (above, first) = sheet.top()?;
+    pub fn find(sheet: &Csv, wanted: Option<&str>) -> Result<Self, Refusal> {
+        let (above, first) = top(sheet)?;
         // A row with a figure in it may be data with a mistake, which must not pass for a header or a title.
-        let is_header = |row: &Row| row.filled().len() >= 2 && row.figures() == 0;
-        let is_units = |row: &Row, time| row.figures() == 0 && unit_named(row.cell(time)).is_some();
+        let is_header = |row: &Row| row.filled().len() >= 2 && figures(row) == 0;
+        let is_units = |row: &Row, time| figures(row) == 0 && unit_named(row.cell(time)).is_some();
         let named = above.iter().rposition(|row| is_header(row) && time_column(row).is_some());
         let header_at = named.or_else(|| above.iter().rposition(is_header));
         let header = header_at.map(|at| &above[at]);
@@ -32,7 +34,7 @@ impl Columns {
         let located = |cause| sheet.at(top.place, cause);
 
         let mut unit = header.map_or(Ok(SECOND), |header| unit_of(header.cell(time))).map_err(located)?;
-        let titles = || above.iter().take_while(|row| row.figures() == 0).count();
+        let titles = || above.iter().take_while(|row| figures(row) == 0).count();
         let mut rows_above = header_at.map_or_else(titles, |at| at + 1);
         // Loggers put the units in a row of their own.
         if let Some(units) = above.get(rows_above).filter(|row| is_units(row, time)) {
@@ -45,13 +47,6 @@ impl Columns {
     }
 }
 
-fn words(name: &str) -> Vec<String> {
-    name.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
-}
-
 /// The unit in a name such as `ms`, `Time [ms]`, `time_ms` or `TimeMs`.
 fn unit_named(name: &str) -> Option<Nanos> {
     let words = words(name);
@@ -62,15 +57,7 @@ fn unit_named(name: &str) -> Option<Nanos> {
 
 fn unit(word: &str) -> Option<Nanos> {
     let rest = TIME_WORDS.iter().filter_map(|time| word.strip_prefix(time)).min_by_key(|rest| rest.len());
-    Some(match rest.unwrap_or(word) {
-        "ns" | "nsec" | "nanos" | "nanoseconds" => 1,
-        "us" | "\u{b5}s" | "\u{3bc}s" | "usec" | "micros" | "microseconds" => MICROSECOND,
-        "ms" | "msec" | "msecs" | "millis" | "millisecond" | "milliseconds" => MILLISECOND,
-        "s" | "sec" | "secs" | "second" | "seconds" => SECOND,
-        "min" | "mins" | "minute" | "minutes" => 60 * SECOND,
-        "h" | "hr" | "hrs" | "hour" | "hours" => 3600 * SECOND,
-        _ => return None,
-    })
+    time_unit(rest.unwrap_or(word))
 }
 
 /// Seconds, unless the name says more than that it is a time.

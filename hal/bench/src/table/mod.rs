@@ -2,16 +2,15 @@
 
 mod cell;
 mod columns;
-mod rows;
 
 use std::path::Path;
 
 use avbus_engine::{Point, Waveform};
+use avbus_icd::file::cell::{Marks, number, shown};
+use avbus_icd::file::{Csv, Row};
 use avbus_icd::{Reason, Refusal};
 
-use self::cell::Marks;
 use self::columns::Columns;
-use self::rows::{Row, Sheet};
 
 /// Reads a [`Waveform::Table`] from a CSV file of times and values, of up to a million rows and 128 MiB.
 ///
@@ -22,7 +21,13 @@ pub fn read_table(
     column: Option<&str>,
     interpolate: bool,
 ) -> Result<Waveform, Refusal> {
-    let sheet = Sheet::read(path.as_ref())?;
+    let mut sheet = Csv::read(path.as_ref())?;
+    for separator in Csv::SEPARATORS {
+        sheet.separator = separator;
+        if cell::top(&sheet).is_ok() {
+            break;
+        }
+    }
     let columns = Columns::find(&sheet, column)?;
     let (mut points, mut marks) = (Vec::<Point>::new(), Marks::default());
     for row in sheet.rows().skip(columns.rows_above) {
@@ -56,7 +61,7 @@ fn point(row: &Row, columns: &Columns, separator: u8) -> Result<Point, Refusal> 
     let time = cell::time(row.cell(columns.time), columns.unit)?;
     match row.cell(columns.value) {
         "" => Err(mistake(format!("the value in column {} is missing", columns.value + 1))),
-        text => cell::number(text)
+        text => number(text)
             .map(|value| Point(time, value))
             .ok_or_else(|| mistake(format!("{} is not a number", shown(text)))),
     }
@@ -64,9 +69,4 @@ fn point(row: &Row, columns: &Columns, separator: u8) -> Result<Point, Refusal> 
 
 fn mistake(message: impl Into<String>) -> Refusal {
     Refusal::new(Reason::Syntax, message)
-}
-
-/// A cell may be long, or hold control codes.
-fn shown(cell: &str) -> String {
-    format!("`{}`", cell.chars().take(40).flat_map(char::escape_debug).collect::<String>())
 }

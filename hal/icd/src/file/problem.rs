@@ -4,12 +4,28 @@ use std::{fmt, fs::File, io::Read, ops::Range, path::Path};
 
 use serde::Serialize;
 
-use crate::Refusal;
+use crate::{Reason, Refusal};
 
 /// Ten times the ICD of a whole aircraft.
 const MAX_BYTES: u64 = 128 << 20;
 /// How much of a long line is shown on each side of a problem.
 const EXCERPT_REACH: usize = 100;
+
+/// Reads a file of up to 128 MiB.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Refusal> {
+    read_limited(path).map_err(|cause| Refusal::new(Reason::Unknown, format!("{} {cause}", path.display())))
+}
+
+fn read_limited(path: &Path) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot be read: {error}"))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(format!("is larger than the limit of {} MiB", MAX_BYTES >> 20));
+    }
+    Ok(bytes)
+}
 
 /// The text of a file, and its name for messages.
 #[derive(Clone, Debug)]
@@ -30,15 +46,9 @@ impl Source {
     /// Reads a file of UTF-8, or of UTF-16 with a byte-order mark.
     pub fn read(path: &Path) -> Result<Self, Problems> {
         let name = path.display().to_string();
-        let unreadable =
-            |message| Problems(vec![Problem { file: name.clone(), message, ..Problem::default() }]);
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(format!("cannot be read: {error}")))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(unreadable(format!("is larger than the limit of {} MiB", MAX_BYTES >> 20)));
-        }
+        let bytes = read_limited(path).map_err(|message| {
+            Problems(vec![Problem { file: name.clone(), message, ..Problem::default() }])
+        })?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self::new(name, text);
         match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::net::Ipv4Addr;
 
-use avbus_afdx::{BAGS, MAC_CONSTANT, SUB_VLS, Service, VirtualLink, size};
+use avbus_afdx::{BAGS, MAC_CONSTANT, MAX_JITTER, SUB_VLS, Service, size};
 
 pub use super::afdx_bus::{AfdxBus, Port, PortKind, Vl};
 use super::{BUS_KEYS, MESSAGE_KEYS, Schema, afdx_bus, afdx_param, overloaded, read_direction, read_timing};
@@ -16,13 +16,6 @@ pub const DEFAULT_BIT_RATE: u64 = 100_000_000;
 const LARGEST_LMAX: usize = *size::FRAME.end();
 const MAX_SUB_VLS: usize = 4;
 const MAX_DEPTH: usize = 65_536;
-const PORT_KINDS: [(&str, PortKind); 5] = [
-    ("sampling", PortKind::Sampling),
-    ("queuing", PortKind::Queuing),
-    ("sap", PortKind::Sap),
-    ("echo-request", PortKind::EchoRequest),
-    ("echo-reply", PortKind::EchoReply),
-];
 
 /// The AFDX bus type.
 #[derive(Clone, Copy, Debug)]
@@ -133,7 +126,7 @@ impl<'a> Reader<'a> {
         }
         self.check_capacity(table, &port, size, period);
 
-        let kind = PORT_KINDS.iter().find(|(_, kind)| *kind == port.kind)?.0;
+        let kind = port.kind.name();
         let variable = port.kind != PortKind::Sampling;
         let udp = match port.service() {
             Service::Udp(to) => format!(", UDP {} > {to}", port.source_port),
@@ -184,7 +177,9 @@ impl<'a> Reader<'a> {
     }
 
     fn read_port(&self, table: Table<'_>) -> Option<Port> {
-        let kind = table.require("port", "\"sampling\"").and_then(|item| item.choice(&PORT_KINDS));
+        let kind = table
+            .require("port", "\"sampling\"")
+            .and_then(|item| item.choice(&PortKind::ALL.map(|kind| (kind.name(), kind))));
         let udp = if matches!(kind, Some(PortKind::EchoRequest | PortKind::EchoReply)) {
             table
                 .get("udp")
@@ -210,16 +205,14 @@ impl<'a> Reader<'a> {
             );
             return None;
         };
-        let ([unit_high, unit_low], [vl_high, vl_low]) =
-            (self.bus.vls[vl].equipment.to_be_bytes(), id.to_be_bytes());
         let [source_port, destination_port] = udp?;
         Some(Port {
             vl,
             kind: kind?,
             sub_vl,
-            source: source.unwrap_or(Ipv4Addr::new(10, unit_high, unit_low, partition)),
+            source: source.unwrap_or(self.bus.vls[vl].usual_source(partition)),
             source_port,
-            destination: destination.unwrap_or(Ipv4Addr::new(224, 224, vl_high, vl_low)),
+            destination: destination.unwrap_or(self.bus.vls[vl].usual_destination()),
             destination_port,
         })
     }
@@ -295,7 +288,6 @@ fn read_vl(table: Table<'_>) -> Vl {
     let networks = [("AB", Lanes::ALL), ("A", Lanes::only(0)), ("B", Lanes::only(1))];
     let duration = |key| table.get(key).and_then(|item| item.duration());
     let switch = |key| table.get(key).and_then(|item| item.flag()).unwrap_or(true);
-    let usual = VirtualLink::new(0);
     Vl {
         id: 0,
         direction,
@@ -303,8 +295,8 @@ fn read_vl(table: Table<'_>) -> Vl {
         lmax: shaping("lmax", "1518").and_then(|item| item.integer(size::FRAME)),
         networks: table.get("networks").and_then(|item| item.choice(&networks)).unwrap_or(Lanes::ALL),
         equipment: table.get("equipment").and_then(|item| item.integer(0..=u16::MAX)).unwrap_or(0),
-        skew_max: duration("skew_max").unwrap_or(bag.unwrap_or(Nanos::MAX).min(usual.skew_max)),
-        max_jitter: duration("max_jitter").unwrap_or(usual.max_jitter),
+        skew_max: duration("skew_max").unwrap_or(Vl::usual_skew_max(bag)),
+        max_jitter: duration("max_jitter").unwrap_or(MAX_JITTER),
         integrity: switch("integrity"),
         redundancy: switch("redundancy"),
     }

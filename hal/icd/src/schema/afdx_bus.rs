@@ -82,7 +82,40 @@ pub struct Port {
     pub destination_port: u16,
 }
 
+impl PortKind {
+    /// Every kind.
+    pub const ALL: [Self; 5] = [Self::Sampling, Self::Queuing, Self::Sap, Self::EchoRequest, Self::EchoReply];
+
+    /// Its word in an ICD.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Sampling => "sampling",
+            Self::Queuing => "queuing",
+            Self::Sap => "sap",
+            Self::EchoRequest => "echo-request",
+            Self::EchoReply => "echo-reply",
+        }
+    }
+}
+
 impl Vl {
+    /// The `skew_max` of one that states none.
+    pub fn usual_skew_max(bag: Option<Nanos>) -> Nanos {
+        bag.unwrap_or(Nanos::MAX).min(VirtualLink::new(0).skew_max)
+    }
+
+    /// The `source_ip` of a message that states none.
+    pub fn usual_source(&self, partition: u8) -> Ipv4Addr {
+        let [high, low] = self.equipment.to_be_bytes();
+        Ipv4Addr::new(10, high, low, partition)
+    }
+
+    /// The `destination_ip` of a message that states none.
+    pub fn usual_destination(&self) -> Ipv4Addr {
+        let [high, low] = self.id.to_be_bytes();
+        Ipv4Addr::new(224, 224, high, low)
+    }
+
     /// The same for the protocol's logic. A BAG or an Lmax that is left out is the loosest that is legal.
     pub fn link(&self) -> VirtualLink {
         let loosest = VirtualLink::new(self.id);

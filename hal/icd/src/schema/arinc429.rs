@@ -77,6 +77,11 @@ impl Schema for Arinc429 {
 }
 
 impl Arinc429Bus {
+    /// The `interval` of a message that states none: up to just short of two periods, so that one lost word shows.
+    pub fn usual_interval(period: Nanos) -> RangeInclusive<Nanos> {
+        period / 2..=2 * period - period / 10
+    }
+
     /// Makes the bus, and says what share of it the periods take.
     fn finish(self, name: &str, messages: Vec<Message>) -> (Bus, f64) {
         let busy = |message: &Message| (self.speed.slot_nanos() * message.words.len() as u64) as f64;
@@ -129,8 +134,7 @@ fn read_message(table: Table<'_>, direction: Direction) -> Option<Message> {
 
 fn read_interval(table: Table<'_>, period: Option<Nanos>) -> Option<RangeInclusive<Nanos>> {
     let Some(item) = table.get("interval") else {
-        // Just short of two periods, so that one lost word shows.
-        return period.map(|period| period / 2..=2 * period - period / 10);
+        return period.map(Arinc429Bus::usual_interval);
     };
     let limits: Option<Vec<_>> = item.list()?.iter().map(|limit| limit.duration()).collect();
     match limits?[..] {

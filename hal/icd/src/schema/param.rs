@@ -20,11 +20,7 @@ fn read_param(table: Table<'_>, layout: Layout, size: Option<usize>) -> Param {
     let mut param = Param {
         name: table.name().into(),
         type_name: text("type").unwrap_or_default().trim().to_lowercase(),
-        default: match layout.coding {
-            Coding::Iso5 | Coding::String | Coding::Opaque | Coding::CountedOpaque => Raw::Bytes(Vec::new()),
-            Coding::Float => Raw::Float(0.0),
-            _ => Raw::Int(0),
-        },
+        default: Raw::Int(0),
         layout,
         scale: Scale::new(1.0, 0.0),
         unit: text("unit").map(Into::into),
@@ -42,6 +38,7 @@ fn read_param(table: Table<'_>, layout: Layout, size: Option<usize>) -> Param {
             item.key_problem(format!("a {} has no `{}`", param.type_name, item.key()), "remove it");
         }
     }
+    param.default = param.zero();
     read_values(table, &mut param);
     if let Some(item) = table.get("default") {
         let encoded = item.value().and_then(|value| {
@@ -62,10 +59,6 @@ fn read_numeric_keys(table: Table<'_>, param: &mut Param) {
     let Some(step) = read_step(table, &param.layout) else { return };
     let resolution = step / param.layout.fine_steps() as f64;
     param.scale = Scale::new(resolution, number("offset").unwrap_or(0.0));
-    // Zero in engineering units where the field can hold it, whatever `min` and `max` allow.
-    if let Some(zero) = param.encode_number(0.0) {
-        param.default = zero;
-    }
 
     let field = param.range();
     (param.min, param.max) = (number("min"), number("max"));
