@@ -6,6 +6,7 @@ use crate::refusal::{list, nearest};
 use crate::{Element, Icd, Kind, ParamId, Reason, Refusal};
 
 const MOST_CANDIDATES: usize = 10;
+const MANY_NAMESAKES: usize = 8;
 
 impl Icd {
     /// An element's whole path.
@@ -117,9 +118,16 @@ impl Icd {
                 .iter()
                 .all(|segment| ancestry.next().is_some_and(|next| segment.matches(self.name(next))))
         };
-        match last_segment(pattern) {
-            last if is_glob(last) => self.elements().filter(ends_so).collect(),
-            last => self.names.get(last).into_iter().flatten().copied().filter(ends_so).collect(),
+        let last = last_segment(pattern);
+        let named = self.names.get(last).map_or(&[][..], Vec::as_slice);
+        match pattern.rsplit_once('/') {
+            _ if is_glob(last) => self.elements().filter(ends_so).collect(),
+            // Every message may have a `STATUS`: then its parent is the quicker way to one of them.
+            Some((parent, _)) if named.len() > MANY_NAMESAKES && !is_glob(parent) => {
+                let siblings = self.ending_in(parent).into_iter().flat_map(|parent| self.children(parent));
+                siblings.filter(|&element| self.name(element) == last).collect()
+            }
+            _ => named.iter().copied().filter(ends_so).collect(),
         }
     }
 
