@@ -44,6 +44,7 @@ fn an_untidy_file_reads_as_the_clean_one() {
     for text in [
         "time,value\n0,1.5\n1.5,-20\n",
         "0,1.5\n1.5,-20",
+        "time,value,remarks\n0,1.5,\n1.5,-20,checked\n",
         "0;1,5\r1,5;-20\r",
         "\u{feff}TIME;Value\r\n0;1,500\r\n1,500;\u{2212}20\r\n",
         "Time\tN1\n0\t1,5\n1,5\t-2,0E+01\n",
@@ -96,6 +97,8 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("Title\ntime (ticks),value\n0,1\n", None, "2: the unit of the times in `time (ticks)`"),
         ("time (10 ms),value\n0,1\n", None, "1: the unit of the times"),
         ("0,1\n1,2,\"note\n2,3\n", None, "2: a quote is never closed"),
+        ("time,feet\n900,1\n\"1,250\",1\n", None, "3: `1,250` may have"),
+        ("time,a,b\n0,x,2\n1,1,2\n", None, "1: there are several columns"),
         ("time,a,b\n0,1,2\n", None, "1: there are several columns"),
         ("time,a,b\n0,1,2\n", Some("c"), "1: there is no column of values `c`\n  hint: choose from a, b"),
         ("time,a,A\n0,1,2\n", Some("a"), "1: several columns are called `a`"),

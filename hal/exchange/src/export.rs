@@ -50,7 +50,7 @@ pub fn export(icd: &Icd, format: Format) -> Result<Vec<u8>, Refusal> {
     let mut groups = Vec::new();
     icd.buses().for_each(|(_, bus)| add_bus(&sut.name, bus, &mut groups));
 
-    // With a `period` column, an interval without a period stays so.
+    // With these, any table has a header that an import knows.
     let mut used = BTreeSet::from([Column::Message, Column::Period, Column::Param, Column::Type]);
     let cells = groups.iter().flat_map(|group| group.own.iter().chain([&group.shared]).flatten());
     used.extend(cells.map(|&(column, _)| column));
@@ -113,7 +113,8 @@ fn add_bus(sut: &str, bus: &Bus, groups: &mut Vec<Group>) {
         let shared = of_bus()
             .chain(message.link.into_iter().flat_map(of_link))
             .chain([name(Column::Message, &message.name)])
-            .chain(stated(settings::of_message(bus, place)));
+            .chain(stated(settings::of_message(bus, place)))
+            .chain(message.period.is_none().then(|| (Column::Period, Entry::Spelled("aperiodic".into()))));
         let params = message.params.iter().map(|param| {
             stated(settings::of_param(bus, param)).chain([name(Column::Param, &param.name)]).collect()
         });

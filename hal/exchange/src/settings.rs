@@ -308,7 +308,9 @@ fn scale(param: &Param, settings: &mut Settings) {
         Coding::Bcd { digits, .. } if let Some(steps) = digits.steps_per_degree() => {
             settings.number(Column::Minutes, 60.0 / f64::from(steps));
         }
-        _ => settings.number(Column::Resolution, step).usual(step == 1.0),
+        _ => settings
+            .number(Column::Resolution, step)
+            .usual(step == 1.0 && !matches!(&*param.type_name, "bnr" | "bcd")),
     }
     settings.number(Column::Offset, param.scale.offset()).usual(param.scale.offset() == 0.0);
     param.min.map(|min| settings.number(Column::Min, min));

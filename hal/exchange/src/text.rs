@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use avbus_icd::time::{MICROSECOND, MILLISECOND, SECOND};
 use avbus_icd::{Nanos, Value};
+use unicode_normalization::UnicodeNormalization;
 
 /// Whether a cell says that there is nothing to say.
 pub(crate) fn is_blank(cell: &str) -> bool {
@@ -16,13 +17,19 @@ pub(crate) fn is_ditto(cell: &str) -> bool {
     matches!(cell, "\"" | "''" | "\u{3003}")
 }
 
-/// Puts apostrophes around text that a spreadsheet would take for a formula or a number, or that would be trimmed.
+/// One spelling for names that look the same, as those copied from documents do.
+pub(crate) fn tidy(name: &str) -> Cow<'_, str> {
+    let plain = |c: char| if c.is_whitespace() && !c.is_ascii() { ' ' } else { c };
+    if name.is_ascii() { name.into() } else { name.nfc().map(plain).collect() }
+}
+
+/// Puts apostrophes around text that a spreadsheet would take for a formula or a number, or that would be tidied.
 pub(crate) fn to_cell(text: &str) -> Cow<'_, str> {
     let is_odd = |c: char| c.is_control() && c != '\n' || matches!(c, '\u{FFFE}' | '\u{FFFF}');
     let is_safe = !text.starts_with(['=', '+', '-', '@', '\'', '"', '#'])
         && !is_blank(text)
         && !is_ditto(text)
-        && text.trim() == text
+        && tidy(text.trim()) == text
         && !text.contains(is_odd)
         && !text.trim_start_matches(['.', ',']).starts_with(|first: char| first.is_ascii_digit());
     if is_safe {

@@ -8,7 +8,7 @@ use crate::*;
 
 fn import(desk: &Desk, file: &str, options: &[&str]) -> Ran {
     let file = PathBuf::from(std::env::var_os("AVBUS_DATA").expect("AVBUS_DATA is not set")).join(file);
-    output(desk.command("import --output icd.toml --overwrite").arg(file).args(options))
+    output(desk.command("import -o icd.toml --overwrite").arg(file).args(options))
 }
 
 fn written(desk: &Desk) -> String {

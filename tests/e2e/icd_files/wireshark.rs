@@ -16,7 +16,7 @@ fn prepared(icd: &str, scenario: &str) -> Desk {
     desk.write("icd.toml", icd);
     desk.write("test", scenario);
     desk.run("run test --icd icd.toml --record out.pcapng").expect(1);
-    desk.run("dissector icd.toml --output icd.lua").expect(0);
+    desk.run("dissector icd.toml -o icd.lua").expect(0);
     desk
 }
 

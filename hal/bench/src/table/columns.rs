@@ -1,6 +1,6 @@
 //! Finding the header, and in it the times, their unit and the values.
 
-use avbus_icd::file::cell::{shown, time_unit, words};
+use avbus_icd::file::cell::{number, shown, time_unit, words};
 use avbus_icd::file::{Csv, Row};
 use avbus_icd::time::SECOND;
 use avbus_icd::{Nanos, Reason, Refusal, suggest};
@@ -41,10 +41,32 @@ impl Columns {
             unit = unit_of(units.cell(time)).map_err(|cause| sheet.at(units.place, cause))?;
             rows_above += 1;
         }
-        let others: Vec<_> = filled.iter().copied().filter(|&column| column != time).collect();
+        let mut others: Vec<_> = filled.iter().copied().filter(|&column| column != time).collect();
+        if wanted.is_none() && others.len() > 1 {
+            let numeric = without_remarks(sheet, rows_above, &others);
+            others = if numeric.is_empty() { others } else { numeric };
+        }
         let value = value_column(header, &others, wanted).map_err(located)?;
         Ok(Self { rows_above, width: filled.last().map_or(0, |last| last + 1), time, unit, value })
     }
+}
+
+/// Those of `columns` that do not have words alone.
+fn without_remarks(sheet: &Csv, rows_above: usize, columns: &[usize]) -> Vec<usize> {
+    let mut seen = vec![(false, false); columns.len()];
+    for row in sheet.rows().skip(rows_above).map_while(Result::ok) {
+        for (&column, (words, numbers)) in columns.iter().zip(&mut seen) {
+            let text = row.cell(column);
+            *words |= !text.is_empty();
+            *numbers |= number(text).is_some();
+        }
+    }
+    columns
+        .iter()
+        .zip(seen)
+        .filter(|&(_, (words, numbers))| numbers || !words)
+        .map(|(&column, _)| column)
+        .collect()
 }
 
 /// The unit in a name such as `ms`, `Time [ms]`, `time_ms` or `TimeMs`.

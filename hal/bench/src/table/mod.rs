@@ -33,17 +33,19 @@ pub fn read_table(
     for row in sheet.rows().skip(columns.rows_above) {
         let row = row?;
         let point = point(&row, &columns, sheet.separator).map_err(|cause| sheet.at(row.place, cause))?;
+        [columns.time, columns.value].into_iter().for_each(|at| marks.note(row.cell(at), row.place));
         if points.last().is_some_and(|last| point.0 < last.0) {
             let message =
                 format!("the time {} is earlier than the one above it", shown(row.cell(columns.time)));
-            return Err(sheet.at(row.place, mistake(message)));
+            // A thousands separator would be the cause.
+            let (place, cause) = marks.doubt(sheet.separator).unwrap_or((row.place, mistake(message)));
+            return Err(sheet.at(place, cause));
         }
         if points.len() == Waveform::MAX_POINTS {
             return Err(
                 sheet.at(row.place, Refusal::new(Reason::OutOfRange, "a table can have a million rows"))
             );
         }
-        [columns.time, columns.value].into_iter().for_each(|at| marks.note(row.cell(at), row.place));
         points.push(point);
     }
     match marks.doubt(sheet.separator) {

@@ -145,7 +145,9 @@ pub fn shield_minus(word: impl Into<OsString>) -> OsString {
     let word = word.into();
     match word.to_str() {
         Some(text)
-            if text.starts_with('-') && !text.starts_with("--") && !["-", "-h", "-V", "-o"].contains(&text) =>
+            if text.starts_with('-')
+                && !text.starts_with("--")
+                && !["-", "-h", "-V", "-o"].contains(&text) =>
         {
             format!("{SHIELD}{text}").into()
         }

@@ -1,5 +1,8 @@
 //! How the rows of each bus type differ.
 
+use avbus_icd::Value;
+
+use super::Mapping;
 use super::cell::{Cell, Record};
 use super::heading::Unit;
 use super::position::{self, Shape};
@@ -20,6 +23,9 @@ pub(super) struct BusType {
     pub needs: &'static [Column],
     /// The unit of a speed that has none.
     speed_unit: Option<Unit>,
+    /// The columns that only the other bus type has.
+    lacks: &'static [Column],
+    speeds: fn(&Value) -> bool,
     levels: &'static [(Column, Level)],
     /// Reads a parameter's type and position.
     pub place_param: fn(&Record<'_>, &mut Keys) -> Result<Shape, Mistake>,
@@ -32,6 +38,8 @@ pub(super) static AFDX: BusType = BusType {
     usual_name: Some("AFDX"),
     needs: &[],
     speed_unit: Some(Unit::Rate(1_000_000)),
+    lacks: &[Column::MinInterval, Column::MaxInterval],
+    speeds: is_ethernet,
     levels: &[],
     place_param: position::in_message,
 };
@@ -43,6 +51,20 @@ pub(super) static ARINC429: BusType = BusType {
     usual_name: None,
     needs: &[Column::Direction, Column::Speed],
     speed_unit: None,
+    lacks: &[
+        Column::MacConstant,
+        Column::Port,
+        Column::SourcePort,
+        Column::DestinationPort,
+        Column::Size,
+        Column::Depth,
+        Column::Partition,
+        Column::SubVl,
+        Column::SourceIp,
+        Column::DestinationIp,
+        Column::StatusByte,
+    ],
+    speeds: |speed| !is_ethernet(speed),
     levels: &[
         (Column::Direction, Level::Bus),
         (Column::Label, Level::Message),
@@ -52,7 +74,17 @@ pub(super) static ARINC429: BusType = BusType {
     place_param: position::in_word,
 };
 
+fn is_ethernet(speed: &Value) -> bool {
+    matches!(speed, Value::Text(word) if word.ends_with(['M', 'G']))
+}
+
 impl BusType {
+    /// Whether a value that is meant for every bus can be meant for one of this type.
+    pub fn takes(&self, cell: &Cell<'_>, mapping: &Mapping) -> bool {
+        let speed = (cell.column == Column::Speed).then(|| cell.value(mapping).ok().flatten()).flatten();
+        !self.lacks.contains(&cell.column) && speed.as_ref().is_none_or(self.speeds)
+    }
+
     pub fn level(&self, column: Column) -> Level {
         self.levels.iter().find(|&&(moved, _)| moved == column).map_or(column.level(), |&(_, level)| level)
     }

@@ -70,8 +70,16 @@ impl Cell<'_> {
         })
     }
 
+    /// The name that it shows, which may not be fit for a path.
+    pub fn shown_name(&self) -> Cow<'_, str> {
+        match text::from_cell(&self.text) {
+            Cow::Borrowed(typed) => text::tidy(typed),
+            exact => exact,
+        }
+    }
+
     pub fn name(&self) -> String {
-        fit_name(&text::from_cell(&self.text))
+        fit_name(&self.shown_name())
     }
 
     pub fn whole(&self) -> Result<i128, Mistake> {
@@ -87,8 +95,12 @@ impl Cell<'_> {
     }
 
     pub fn number(&self) -> Result<f64, Mistake> {
-        real(&self.text)
-            .ok_or_else(|| self.is_not("a number", "write it with no unit, as in 0.25, 1/16 or 180/2^15"))
+        real(&self.text).ok_or_else(|| {
+            self.is_not(
+                "a number",
+                "write it with no unit and no separator between thousands, as in 0.25 or 1/16",
+            )
+        })
     }
 
     pub fn flag(&self) -> Result<bool, Mistake> {

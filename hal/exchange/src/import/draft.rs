@@ -1,42 +1,20 @@
 //! Gathering rows into buses, links, messages and parameters. Rows may repeat a thing, but must agree about it.
 
-use std::collections::HashMap;
-
 use avbus_icd::file::cell::shown;
 use avbus_icd::{Value, suggest, time};
 
 use super::bus_type::BusType;
 use super::cell::{Cell, Record, fit_name};
+use super::heading::squeezed;
+use super::node::{Fact, Named, Node};
 use super::remark::{Log, Mistake, Place, question, wrong};
 use super::write::Keys;
 use super::{Mapping, param};
 use crate::column::{Column, Level};
 use crate::text;
 
-/// What one column says about one element.
-#[derive(Clone)]
-pub(super) struct Fact {
-    pub column: Column,
-    /// `None` where the cell says that there is none, or could not be read.
-    pub value: Option<Value>,
-    pub place: Place,
-    /// As it was typed, so that the same again need not be read again.
-    text: Box<str>,
-}
-
-/// A bus, a link or a message, and what it holds.
-pub(super) struct Node<T> {
-    pub name: String,
-    pub place: Place,
-    pub facts: Vec<Fact>,
-    pub within: T,
-}
-
-/// Elements in the order of their first rows.
-pub(super) struct Named<T> {
-    pub nodes: Vec<Node<T>>,
-    places: HashMap<String, usize>,
-}
+/// How many buses a new one is compared with, to find a slip in its name.
+const MOST_COMPARED: usize = 200;
 
 pub(super) struct Bus {
     pub bus_type: &'static BusType,
@@ -66,58 +44,7 @@ impl Scope {
     }
 }
 
-impl<T> Default for Named<T> {
-    fn default() -> Self {
-        Self { nodes: Vec::new(), places: HashMap::new() }
-    }
-}
-
-impl<T> Named<T> {
-    fn find(&self, name: &str) -> Option<usize> {
-        self.places.get(name).copied()
-    }
-
-    fn find_or_add(&mut self, name: &str, place: Place, within: impl FnOnce() -> T) -> usize {
-        self.find(name).unwrap_or_else(|| {
-            self.places.insert(name.into(), self.nodes.len());
-            self.nodes.push(Node { name: name.into(), place, facts: Vec::new(), within: within() });
-            self.nodes.len() - 1
-        })
-    }
-}
-
 impl<T> Node<T> {
-    pub fn fact(&self, column: Column) -> Option<&Fact> {
-        self.facts.iter().find(|fact| fact.column == column)
-    }
-
-    pub fn value(&self, column: Column) -> Option<&Value> {
-        self.fact(column)?.value.as_ref()
-    }
-
-    fn learn(&mut self, cell: &Cell<'_>, mapping: &Mapping, log: &mut Log) {
-        let known = self.fact(cell.column);
-        if known.is_some_and(|known| (&*known.text, known.place.column) == (&*cell.text, cell.place.column)) {
-            return;
-        }
-        let read = log.accept(cell.value(mapping));
-        match (known, read) {
-            (None, read) => self.facts.push(Fact::new(cell, read.flatten())),
-            (Some(known), Some(value)) if value != known.value => {
-                let (name, there) = (cell.column.name(), log.name(known.place));
-                let [here, before] = [&*cell.text, &known.text].map(shown);
-                let message = format!("the {name} of {} is {here} here, but {before} in {there}", self.name);
-                let hint = match cell.column {
-                    Column::Direction => "a line or a VL has one direction; give each its own bus or VL",
-                    Column::Label | Column::Sdi | Column::Vl => "give each message a name of its own",
-                    _ => "make them agree, or leave one empty",
-                };
-                log.add(cell.place.refuses(wrong(message, hint)));
-            }
-            _ => {}
-        }
-    }
-
     /// Takes the mapping's values for the columns of its `level` that it has nothing in.
     fn fall_back(&mut self, level: Level, bus: (&str, &BusType), mapping: &Mapping, log: &mut Log) {
         for cell in fallbacks(mapping, bus, level) {
@@ -125,12 +52,6 @@ impl<T> Node<T> {
                 self.learn(&cell, mapping, log);
             }
         }
-    }
-}
-
-impl Fact {
-    fn new(cell: &Cell<'_>, value: Option<Value>) -> Self {
-        Self { column: cell.column, value, place: cell.place, text: (*cell.text).into() }
     }
 }
 
@@ -146,18 +67,19 @@ fn fallbacks<'a>(
     let suits = move |column| bus_type.level(column) == level && !is_name(column);
     let own =
         mapping.defaults.iter().filter(move |fallback| fallback.bus.as_ref().is_none_or(|only| only == bus));
-    own.filter(move |fallback| suits(fallback.heading.column)).map(move |fallback| {
+    own.filter(move |fallback| suits(fallback.heading.column)).filter_map(move |fallback| {
         let (column, style) = (fallback.heading.column, mapping.complete(fallback.heading));
         let mut cell = Cell { column, text: (&fallback.text).into(), style, place: Place::default() };
         bus_type.complete(&mut cell);
-        cell
+        // One file may have buses of both types.
+        (fallback.bus.is_some() || bus_type.takes(&cell, mapping)).then_some(cell)
     })
 }
 
 /// A cell's name, with a note if it had to change.
 fn name_in(cell: &Cell<'_>, log: &mut Log) -> String {
     let name = cell.name();
-    if name != text::from_cell(&cell.text) {
+    if name != cell.shown_name() {
         log.note_once(
             cell.place,
             format!("{} cannot be in a path, and is now {}", shown(&cell.text), shown(&name)),
@@ -271,6 +193,11 @@ impl<'a> Draft<'a> {
                 "give its first row a label or a VL, or fill in a column `bus_type` with arinc429 or afdx";
             record.place.refuses(question(format!("the type of the bus {name} is not known"), hint))
         })?;
+        if let Some(alike) =
+            self.buses.nodes.iter().take(MOST_COMPARED).find(|bus| squeezed(&bus.name) == squeezed(&name))
+        {
+            log.note(record.place, format!("{} and {} are two buses", shown(&alike.name), shown(&name)));
+        }
         let bus = || Bus { bus_type, links: Named::default(), messages: Named::default() };
         Ok(self.buses.find_or_add(&name, record.place, bus))
     }
@@ -385,6 +312,9 @@ fn find_message(
     if is_new && !scope.columns.contains(&Column::Period) {
         messages.nodes[at].facts.extend(period_between(record, log));
     }
+    if is_new && scope.columns.contains(&Column::Period) && record.get(Column::Period).is_none() {
+        log.note(record.place, format!("the period of {name} is empty, and does not repeat the one above"));
+    }
     Some(at)
 }
 
@@ -425,7 +355,7 @@ fn add_param(
         );
         return Err(cell.place.refuses(wrong(text, "give each a name of its own")));
     }
-    let keys = param::read(record, bus_type, mapping)?;
+    let keys = param::read(record, bus_type, mapping, log)?;
     params.find_or_add(&name, record.place, || keys);
     Ok(())
 }

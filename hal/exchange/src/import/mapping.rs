@@ -105,6 +105,16 @@ impl Mapping {
     /// Gives `column` a value where the file has none, on one bus or on all.
     pub fn fallback(&mut self, bus: Option<&str>, column: &str, text: &str) -> Result<(), Refusal> {
         let (bus, heading) = (bus.map(String::from), known(column)?);
+        let is_fixed =
+            matches!(heading.column, Column::BusType | Column::Vl | Column::Message | Column::Param);
+        if is_fixed || bus.is_some() && matches!(heading.column, Column::Sut | Column::Bus) {
+            let message = format!(
+                "`{}` cannot have a default{}",
+                heading.column.name(),
+                if is_fixed { "" } else { " on one bus" }
+            );
+            return Err(Refusal::new(Reason::Unsupported, message).hint("give the file a column for it"));
+        }
         self.defaults.retain(|other| (&other.bus, other.heading.column) != (&bus, heading.column));
         self.defaults.push(Fallback { bus, heading, text: text.trim().into() });
         // That of one bus goes before that of all.

@@ -8,6 +8,7 @@ mod cell;
 mod draft;
 mod heading;
 mod mapping;
+mod node;
 mod param;
 mod position;
 mod remark;
@@ -24,8 +25,8 @@ use avbus_icd::file::{decode_text, read_bytes};
 
 use self::draft::Draft;
 pub use self::mapping::Mapping;
-use self::remark::Log;
 pub use self::remark::{ImportError, Remark};
+use self::remark::{Log, Place, wrong};
 
 /// An ICD that was made from another file.
 pub struct Imported {
@@ -46,7 +47,9 @@ pub fn import(path: impl AsRef<Path>, mapping: &Mapping) -> Result<Imported, Imp
     let mut log = Log::new(path.display().to_string());
     let mut draft = Draft::new(mapping);
 
-    if decode_text(&bytes[..bytes.len().min(1024)]).trim_start().starts_with('<') {
+    if bytes.is_empty() {
+        return Err(log.fail(Place::default(), wrong("the file is empty", "save it again")));
+    } else if decode_text(&bytes[..bytes.len().min(1024)]).trim_start().starts_with('<') {
         veristand::read(&decode_text(&bytes), &mut draft, &mut log)?;
     } else {
         let sheets = sheet::read(&bytes, &stem, mapping, &mut log)?;

@@ -9,7 +9,7 @@ use super::bus_type::BusType;
 use super::cell::{Cell, Record, real, whole};
 use super::heading::squeezed;
 use super::position::{Shape, from_zero};
-use super::remark::{Mistake, question, wrong};
+use super::remark::{Log, Mistake, question, wrong};
 use super::write::Keys;
 use crate::column::{Column, Level};
 use crate::text;
@@ -27,10 +27,34 @@ pub(super) fn filler<'r>(record: &'r Record<'_>) -> Option<&'r Cell<'r>> {
     is_filler.then(|| record.get(Column::Param).unwrap_or(cell))
 }
 
-pub(super) fn read(record: &Record<'_>, bus_type: &BusType, mapping: &Mapping) -> Result<Keys, Mistake> {
+pub(super) fn read(
+    record: &Record<'_>,
+    bus_type: &BusType,
+    mapping: &Mapping,
+    log: &mut Log,
+) -> Result<Keys, Mistake> {
     let mut row = Reader { record, mapping, keys: Keys::default() };
     let shape = (bus_type.place_param)(record, &mut row.keys)?;
-    if shape.in_word && bus_type.level(Column::Label) == Level::Param {
+    let places_words = bus_type.level(Column::Label) == Level::Param;
+    let idle: &[Column] = match (shape.in_word, places_words) {
+        (false, _) => &[Column::Sdi, Column::Ssm, Column::Layout, Column::Significant],
+        (true, false) => &[Column::Byte, Column::Layout],
+        (true, true) => &[],
+    };
+    for cell in idle.iter().filter_map(|&column| record.get(column)).filter(|cell| cell.place.row > 0) {
+        let (name, type_name) = (cell.column.name(), &shape.type_name);
+        log.note_once(
+            cell.place,
+            format!("not imported, here and below: the `{name}` of a {type_name} on {}", bus_type.name),
+        );
+    }
+    let steps = [Column::Resolution, Column::Range, Column::Minutes];
+    if matches!(&*shape.type_name, "bnr" | "bcd")
+        && steps.into_iter().all(|column| record.get(column).is_none())
+    {
+        log.note_once(record.place, "here and below, a bnr or bcd with no resolution has steps of 1".into());
+    }
+    if shape.in_word && places_words {
         row.nested("word", &[Column::Byte, Column::Label, Column::Sdi, Column::Ssm, Column::Layout], |_| {
             Ok(())
         })?;

@@ -193,13 +193,23 @@ impl<'a> Table<'a> {
         }
     }
 
+    fn is_total(&self, row: &Row) -> bool {
+        let is_typed = |cell: &Content| {
+            self.headings
+                .get(&cell.column)
+                .is_some_and(|heading| matches!(heading.column, Column::Type | Column::BusType))
+        };
+        matches!(&*squeezed(&row.cells[0].text), "total" | "totals" | "sum" | "count")
+            && !row.cells.iter().any(is_typed)
+    }
+
     /// Whether a row is more than a remark or the title of a section.
     fn describes(&self, row: &Row, next: Option<&Row>, log: &mut Log) -> bool {
         let mut known =
             row.cells.iter().filter(|cell| self.headings.contains_key(&cell.column) && !is_blank(&cell.text));
         let first = &row.cells[0];
         let describes = match (known.next(), known.next()) {
-            _ if first.text.starts_with("# ") => false,
+            _ if first.text.starts_with("# ") || next.is_none() && self.is_total(row) => false,
             (Some(only), None) => match self.headings[&only.column].column {
                 Column::Label | Column::Vl => only.text.bytes().all(|byte| byte.is_ascii_digit()),
                 column @ (Column::Bus | Column::Message) => {

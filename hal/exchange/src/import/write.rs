@@ -7,7 +7,8 @@ use avbus_icd::schema::{afdx::Afdx, arinc429::Arinc429};
 use avbus_icd::{Icd, Reason, Refusal, Value, time};
 
 use super::cell::fit_name;
-use super::draft::{Draft, Fact, Node};
+use super::draft::Draft;
+use super::node::{Fact, Node};
 use super::remark::{ImportError, Log, Place, wrong};
 use crate::column::Column;
 use crate::text;

@@ -48,8 +48,8 @@ fn with_text(name: &str, text: &str) -> String {
 #[test]
 fn any_name_and_text_comes_back() {
     let pieces = [
-        "'", "\"", ",", ";", "|", " ", "-", "+", "@", "#", "\\", "1", "0", ".", "é", "<", "{", "}",
-        "_x0041_", "spare", "name",
+        "'", "\"", ",", ";", "|", " ", "-", "+", "@", "#", "\\", "1", "0", ".", "é", "e\u{301}", "\u{a0}",
+        "<", "{", "}", "_x0041_", "spare", "name",
     ];
     let more = ["=", "\n", "\r", "\t", "\0", ":", "/", "n/a", "true", "\u{feff}"];
     let mut random = fastrand::Rng::with_seed(3);

@@ -24,7 +24,7 @@ fn an_untidy_file_reads_as_the_clean_one() {
           CAS|134|16 Hz|SPEED|Binary|14|15|1/16\nFLAGS|23|1Hz|ICE|boolean|10|1|1\n|||MODE|enum|11|2|n/a\n",
         b",Message,Label,Period,Name,Type,Bits,,Res\n,,hex,\xb5s,,,MSB,LSB,\n,CAS,86,62500,SPEED,bnr,29,15,2^-4\n\
           Discretes\n,Message,Label,Period (s),Name,Type,Bit range,,Res\n,FLAGS,27.0,1,ICE,bool,11,,\n\
-          ,,,,Spare,,14-29,,\n,,27,,MODE,uint,13:12,,\nTotal: 3 signals\n",
+          ,,,,Spare,,14-29,,\n,,27,,MODE,uint,13:12,,\nTotal,,234,63.5\n",
     ] {
         imports_as(text, ANSWERS, &format!("{LINE}{AIR_DATA}"));
     }
@@ -48,6 +48,37 @@ fn whatever_is_left_out_is_listed() {
         ],
     );
     has(&notes, &["row 3, column B: `A/B` cannot be in a path, and is now `A_B`"]);
+}
+
+#[test]
+fn an_empty_cell_that_may_be_an_oversight_has_a_note() {
+    let text = "bus,label,period,name,type,bits,scale\nA\u{a0}1,1,1s,X,bnr,11-29,2\nA 1,2,,Y,bnr,11-29,\na1,3,1s,Z,bool,11,\n";
+    let imported = import(text, ANSWERS).unwrap();
+    assert_eq!(
+        Vec::from_iter(imported.icd.buses().map(|(_, bus)| (&*bus.name, bus.messages.len()))),
+        [("A 1", 2), ("a1", 1)]
+    );
+    let notes = Vec::from_iter(imported.notes.iter().map(ToString::to_string)).join("\n");
+    has(
+        &notes,
+        &[
+            "row 3: the period of L002 is empty",
+            "row 3: here and below, a bnr or bcd with no resolution",
+            "`A 1` and `a1` are two buses",
+        ],
+    );
+}
+
+#[test]
+fn a_value_for_every_bus_goes_only_to_those_that_it_suits() {
+    let text =
+        "bus,vl,src port,dst port,size,label,name,type,byte,bit\nNET,1,2,3,4,,,,,\nADC,,,,,1,A,bool,,11\n";
+    let mapping = "labels = 'octal'\nfirst_bit = 1\ndefaults = { direction = 'from-sut', speed = 'low', port = 'sampling' }";
+    let expected = "[bus.NET]\ntype = 'afdx'\nvl.1.direction = 'from-sut'
+        message.VL1_3 = { vl = 1, port = 'sampling', udp = [2, 3], size = 4 }
+        [bus.ADC]\ntype = 'arinc429'\ndirection = 'from-sut'\nspeed = 'low'
+        message.L001 = { label = '1', param.A = { type = 'bool', bit = 11 } }";
+    imports_as(text, mapping, expected);
 }
 
 #[test]

@@ -13,6 +13,9 @@ const FORMAT: i128 = 1;
 /// After this many problems, more would not be read.
 const MAX_PROBLEMS: usize = 10_000;
 
+/// How many characters on each side of a syntax error are searched for its cause.
+const NEAR: usize = 100;
+
 struct Notes<'a> {
     source: &'a Source,
     problems: RefCell<Vec<Problem>>,
@@ -36,11 +39,8 @@ pub fn read_toml<T>(source: &Source, read: impl FnOnce(Table<'_>) -> T) -> Resul
     let notes = Notes { source, problems: RefCell::default() };
     let (root, errors) = DeTable::parse_recoverable(source.text());
     for error in errors {
-        notes.add(
-            error.span().unwrap_or_default(),
-            error.message(),
-            "the file must be TOML; text needs quotes",
-        );
+        let span = error.span().unwrap_or_default();
+        notes.add(span.clone(), error.message(), syntax_hint(source.text(), span.start));
     }
     let table = Table { name: "this file", place: (0, 0), entries: root.get_ref(), notes: &notes };
     // What was recovered from broken syntax would only give problems that are not there.
@@ -52,6 +52,22 @@ pub fn read_toml<T>(source: &Source, read: impl FnOnce(Table<'_>) -> T) -> Resul
     problems
         .dedup_by(|a, b| (a.line, a.column) == (b.line, b.column) && (!readable || a.message == b.message));
     result.filter(|_| problems.is_empty()).ok_or(Problems(problems))
+}
+
+/// What a word processor or another system leaves in a file is hard to see.
+fn syntax_hint(text: &str, at: usize) -> &'static str {
+    let (before, after) = text.split_at(text.floor_char_boundary(at));
+    let before = before.chars().rev().take(NEAR).take_while(|&c| c != '\n');
+    let near: String = before.chain(after.chars().take(NEAR).take_while(|&c| c != '\n')).collect();
+    if near.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "this line has a no-break space or the like; type a plain one"
+    } else if near.contains(['\u{201c}', '\u{201d}', '\u{201e}']) {
+        "this line has curly quotes; type straight ones"
+    } else if near.trim_end().contains('\r') {
+        "save the file with LF or CRLF line ends"
+    } else {
+        "the file must be TOML; text needs quotes"
+    }
 }
 
 /// A TOML table.

@@ -165,3 +165,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn what_cannot_be_seen_in_a_broken_line_is_named() {
+    for (text, cause) in [
+        ("format\u{a0}= 1", "no-break space"),
+        ("format = 1\nsut = \u{201c}S\u{201d}", "curly quotes"),
+        ("format = 1\rsut = 'S'\r", "line ends"),
+    ] {
+        let problems = avbus_icd::Icd::load(&[avbus_icd::file::Source::new("f", text)], &[]).err().unwrap();
+        assert!(problems.to_string().contains(cause), "{problems}");
+    }
+}

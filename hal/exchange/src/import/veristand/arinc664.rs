@@ -133,7 +133,8 @@ fn read_message(
     let [source, destination, partition] = [source?, destination?, partition?].map(Option::unwrap_or_default);
 
     // One payload may be sent in several messages, and each of those needs a name.
-    let mut name = reader.required(node, "PayloadID", Column::Message)?;
+    let name = reader.one(node, "PayloadID", Column::Message);
+    let mut name = name.unwrap_or(reader.made(node, Column::Message, format!("VL{vl}_{destination}")));
     if port.payloads.get(&name.name()) > Some(&1) {
         name.text =
             crate::text::to_cell(&format!("{}_VL{vl}_{destination}", name.name())).into_owned().into();

@@ -176,7 +176,7 @@ impl Reader<'_, '_> {
 
     fn add(&mut self, node: Node<'_, '_>, cells: impl IntoIterator<Item = Cell<'static>>) {
         let record = Record { place: self.place(node), cells: cells.into_iter().collect() };
-        self.draft.add(record, &mut Scope::new("", vec![Column::Bus, Column::Period]), self.log);
+        self.draft.add(record, &mut Scope::new("", vec![Column::Bus]), self.log);
     }
 
     fn attempt(&mut self, node: Node<'_, '_>, read: impl FnOnce(&mut Self) -> Result<(), Mistake>) {
