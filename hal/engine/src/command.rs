@@ -68,6 +68,8 @@ pub enum Command {
     Get(Target),
     /// Reads a message's latest payload.
     Latest(Target),
+    /// Reads how often a message has come or gone.
+    Activity(Target),
     /// Gives parameters a status, and a value in place of any waveform.
     Set {
         /// The parameters.
@@ -155,6 +157,7 @@ impl Command {
         match self {
             Self::Get(target)
             | Self::Latest(target)
+            | Self::Activity(target)
             | Self::Receive(target)
             | Self::Await { target, .. }
             | Self::Restart(target)
@@ -178,6 +181,7 @@ impl Command {
                 | Self::Cancel(_)
                 | Self::Get(_)
                 | Self::Latest(_)
+                | Self::Activity(_)
                 | Self::Faults(_)
                 | Self::Status
                 | Self::Links

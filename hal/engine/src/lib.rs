@@ -40,8 +40,8 @@ pub use plan::Plan;
 pub use protocol::{BusType, Description, Filter, Mismatch, Outgoing, Peer, Protocol, Reception, Wire};
 pub use random::Random;
 pub use reply::{
-    BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage, LinkLane,
-    LinkStatus, MismatchCount, ParamReading, Received, Refused, Reply, Resolved,
+    Activity, BenchStatus, BusStatus, Event, FaultReport, FaultState, LaneStatus, Lateness, LatestMessage,
+    LinkLane, LinkStatus, MismatchCount, ParamReading, Received, Refused, Reply, Resolved,
 };
 pub use subscription::{Observation, Subject};
 pub use traffic::{End, Packet, Traffic};

@@ -26,6 +26,8 @@ pub enum Reply {
     Reading(ParamReading),
     /// A message.
     Latest(LatestMessage),
+    /// The counters of a message.
+    Activity(Activity),
     /// The faults that were added, cleared or asked for.
     Faults(Vec<FaultReport>),
     /// The counters.
@@ -175,6 +177,20 @@ pub struct LatestMessage {
     /// When it arrived or left, if there was one.
     #[serde(with = "seconds::option")]
     pub time: Option<Nanos>,
+}
+
+/// How often one message has come or gone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Activity {
+    /// When it last did, if ever.
+    #[serde(with = "seconds::option")]
+    pub time: Option<Nanos>,
+    /// Whether that is within its timeout.
+    pub fresh: bool,
+    /// How many there have been.
+    pub count: u64,
+    /// How often it has gone stale.
+    pub timeouts: u64,
 }
 
 /// One message from a queue.

@@ -83,6 +83,9 @@ impl Engine {
                 return Reply::Task(task);
             }
             Action::Get(param) => return Reply::Reading(self.store().reading(param, self.observer.clock())),
+            Action::Activity(message) => {
+                return Reply::Activity(self.store().activity(message, self.observer.clock()));
+            }
             Action::Latest(message) => {
                 return Reply::Latest(self.store().latest(message, self.observer.clock()));
             }

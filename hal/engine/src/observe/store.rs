@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use avbus_icd::{Element, Icd, MessageId, Nanos, ParamId, Status, Value};
 
-use crate::{LatestMessage, ParamReading};
+use crate::{Activity, LatestMessage, ParamReading};
 
 #[derive(Clone, Default)]
 struct Slot {
     payload: Vec<u8>,
     time: Option<Nanos>,
+    count: u64,
+    /// How many came after the one before had gone stale.
+    late: u64,
 }
 
 /// The latest payload and time of every message, sent or received.
@@ -32,7 +35,10 @@ impl Store {
 
     /// Keeps `payload`, and gives back the buffer that it replaces.
     pub(super) fn replace(&mut self, message: MessageId, time: Nanos, payload: Vec<u8>) -> Vec<u8> {
-        std::mem::replace(&mut self.slots[message.0.0][message.1], Slot { payload, time: Some(time) }).payload
+        let Slot { count, late, .. } = *self.slot(message);
+        let late = late + u64::from(self.stale_at(message).is_some_and(|stale| time >= stale));
+        let slot = Slot { payload, time: Some(time), count: count + 1, late };
+        std::mem::replace(&mut self.slots[message.0.0][message.1], slot).payload
     }
 
     /// When the message last arrived or left.
@@ -75,8 +81,13 @@ impl Store {
         }
     }
 
+    pub(crate) fn activity(&self, message: MessageId, now: Nanos) -> Activity {
+        let (&Slot { time, count, late, .. }, fresh) = (self.slot(message), self.is_fresh(message, now));
+        Activity { time, fresh, count, timeouts: late + u64::from(time.is_some() && !fresh) }
+    }
+
     pub(crate) fn latest(&self, message: MessageId, now: Nanos) -> LatestMessage {
-        let Slot { payload, time } = self.slot(message).clone();
+        let Slot { payload, time, .. } = self.slot(message).clone();
         LatestMessage { payload, fresh: self.is_fresh(message, now), time }
     }
 }

@@ -31,6 +31,7 @@ pub(crate) enum Action {
     Cancel(TaskId),
     Get(ParamId),
     Latest(MessageId),
+    Activity(MessageId),
     /// With a duration, it is a task that waits for that long and then for the messages to go out.
     Change(Vec<(MessageId, Change)>, Option<Nanos>),
     Receive(MessageId),
@@ -98,6 +99,7 @@ impl Config {
             Command::Subscribe(subject) => self.plan_subscription(subject)?,
             Command::Cancel(task) => Action::Cancel(*task),
             Command::Get(target) => Action::Get(self.params(target, None, false)?[0]),
+            Command::Activity(target) => Action::Activity(self.message(target, None)?),
             Command::Latest(target) => Action::Latest(self.message(target, None)?),
             Command::Set { target, value, status } => {
                 let status = status.unwrap_or(Status::Normal);
