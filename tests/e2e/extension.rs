@@ -69,15 +69,18 @@ impl BusType for Tagged {
         _: usize,
         argument: Argument<'_>,
     ) -> Option<Result<Arc<dyn WireFault>, Refusal>> {
-        (argument.kind == "bad-tag").then(|| Ok(Arc::new(BadTag) as _))
+        (argument.kind == "bad-tag").then(|| {
+            let tag = argument.value.map_or(Ok(99), |_| argument.whole("a tag", 0..=255))?;
+            Ok(Arc::new(BadTag(tag as u8)) as _)
+        })
     }
 }
 
-struct BadTag;
+struct BadTag(u8);
 
 impl WireFault for BadTag {
     fn apply(&self, flight: &mut Flight<'_>, _: &mut dyn Carrier) {
-        flight.bytes[0] = 99;
+        flight.bytes[0] = self.0;
     }
 }
 
@@ -160,6 +163,14 @@ fn a_new_bus_type_gets_handles_checks_faults_and_recording() -> Result<()> {
     );
     assert!(capture.records.iter().any(|record| record.bytes[0] == 99));
     Ok(())
+}
+
+#[test]
+fn a_scenario_can_name_a_fault_of_a_new_bus_type() {
+    let scenario = "inject --custom ASK=bad-tag:7 --count 2\nwait 45ms";
+    let builder = Bench::builder().bus_type(Tagged).icd_text("box", ICD);
+    let tags: Vec<_> = play(builder, scenario).1.records.iter().map(|record| record.bytes[0]).collect();
+    assert_eq!(tags, [7, 7, 0, 0, 0]);
 }
 
 /// A port that hands its packets to the test, and is unplugged when the test stops listening.

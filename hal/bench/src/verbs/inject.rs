@@ -27,7 +27,7 @@ impl Args for Kind {
                     .help(format!("{help}: --{name} {example}"))
                     .help_heading(heading);
                 option.group("kind").value_parser(move |text: &str| {
-                    match value.contains('=') && (text.contains('=') || !value.ends_with(']')) {
+                    match value.contains('=') && (text.contains('=') || !value.contains("[=")) {
                         true => assignment(text).map(|(path, argument)| Self {
                             name,
                             path,
@@ -98,6 +98,12 @@ impl Inject {
             "stop" => Effect::Stop,
             "drop" => Effect::Drop,
             "force" => Effect::Force(Value::Text(argument.unwrap_or_default())),
+            "custom" => {
+                let text = argument.unwrap_or_default();
+                let (kind, argument) =
+                    text.split_once(':').map_or((&*text, None), |(kind, rest)| (kind, Some(rest)));
+                Effect::Other { kind: kind.into(), argument: argument.map(Into::into) }
+            }
             _ => Effect::Other { kind: name.into(), argument },
         };
         let mut spec = FaultSpec::new(target(&path), effect);

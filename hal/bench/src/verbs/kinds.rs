@@ -70,4 +70,8 @@ pub(super) const HEADINGS: &[(&str, &[Kind])] = &[
             ("stuck", "TARGET=LEVEL", "ADC1=high", "The line is high, or low, in place of each word"),
         ],
     ),
+    (
+        "On a bus type of your own",
+        &[("custom", "TARGET=KIND[:ARGUMENT]", "J1=open-circuit:2", "A fault that its type provides")],
+    ),
 ];

@@ -13,7 +13,7 @@ use clap::{ArgGroup, Subcommand};
 
 pub use self::inject::Inject;
 pub use self::stimulate::Stimulate;
-pub(crate) use self::usage::refusal;
+pub use self::usage::refusal;
 
 /// More than any message holds, so that the bench can name the real limit.
 const MAX_PAYLOAD_BYTES: u64 = 1 << 20;

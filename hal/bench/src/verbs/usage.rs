@@ -6,7 +6,7 @@ use clap::error::{ContextKind, ErrorKind};
 use super::unshielded;
 
 /// Keeps clap's first paragraph and its tip, without the usage that is meant for a shell.
-pub(crate) fn refusal(error: &clap::Error) -> Refusal {
+pub fn refusal(error: &clap::Error) -> Refusal {
     if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         return Refusal::new(Reason::Syntax, "this command lacks its arguments");
     }
