@@ -7,6 +7,7 @@ pub mod network;
 pub mod pico;
 pub mod process;
 pub mod scope;
+pub mod terminal;
 
 /// One millisecond in nanoseconds.
 pub const MS: u64 = 1_000_000;

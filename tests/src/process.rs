@@ -8,7 +8,7 @@ use std::{fs, thread};
 use rustix::process::{Pid, Signal, kill_process};
 
 /// Far longer than anything takes, so that only a real hang fails.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Polls until `done`.
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
