@@ -2,6 +2,7 @@
 
 mod analysis;
 mod analysis_edges;
+mod authoring;
 mod bridge;
 mod cli;
 mod control_socket;

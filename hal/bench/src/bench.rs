@@ -1,7 +1,7 @@
 //! The bench as a test sees it.
 
+use std::panic::Location;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use avbus_engine::{
@@ -13,20 +13,9 @@ use avbus_icd::{Icd, Reason, Refusal};
 
 use crate::connection::Connection;
 use crate::handle::{self, Bus, Expectation, Link, Message, Param, ParamValue, Rx, Sut, Tx};
-use crate::session::Session;
+use crate::session::{Session, Shared};
 use crate::setup::{SutControl, real_is_demanded, refuse_unless_real};
 use crate::{Builder, Error, Failure, Report, Result, control};
-
-/// The session that a bench and its handles share. They take turns: while one call waits, the others wait too.
-#[derive(Clone)]
-pub(crate) struct Shared(Arc<Mutex<Session>>);
-
-impl Shared {
-    pub fn lock(&self) -> MutexGuard<'_, Session> {
-        // A test that panicked must still be able to end its faults.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 /// A running bench. Every call blocks; in virtual time, waiting is what moves the clock.
 ///
@@ -35,6 +24,8 @@ pub struct Bench {
     pub(crate) shared: Shared,
     /// A bench of another process has none: its SUT is that process's to look after.
     pub(crate) sut_control: Option<SutControl>,
+    /// Whether dropping it closes it.
+    is_owner: bool,
 }
 
 impl Bench {
@@ -54,7 +45,11 @@ impl Bench {
     }
 
     pub(crate) fn new(connection: Box<dyn Connection>, sut_control: Option<SutControl>) -> Result<Self> {
-        Ok(Self { shared: Shared(Arc::new(Mutex::new(Session::new(connection)?))), sut_control })
+        Ok(Self { shared: Shared::new(Session::new(connection)?), sut_control, is_owner: true })
+    }
+
+    pub(crate) fn borrowing(shared: &Shared) -> Self {
+        Self { shared: shared.clone(), sut_control: None, is_owner: false }
     }
 
     /// Fails if the bench has a virtual port or a stand-in, as `--real` does.
@@ -124,26 +119,35 @@ impl Bench {
     }
 
     /// Expects `condition` to hold from now until [`Bench::finish`].
+    #[track_caller]
     pub fn always(&self, condition: impl Into<String>) -> Result<()> {
-        let mut session = self.shared.lock();
-        let task = session.begin_check(CheckSpec { condition: condition.into(), window: Window::Always })?;
-        session.always.push(task);
-        Ok(())
+        let check = CheckSpec { condition: condition.into(), window: Window::Always };
+        self.shared.lock().leave_check(Location::caller(), check).map(drop)
     }
 
     /// Lets time pass.
     pub fn wait(&self, duration: Duration) -> Result<()> {
-        let mut session = self.shared.lock();
-        let task = session.begin(Command::Wait(from_duration(duration)))?;
-        session.wait_for(task).map(drop)
+        self.shared.wait(from_duration(duration))
     }
 
     /// Lets time pass until `condition` is true. That is no check, but it is a failure if it takes too long.
+    #[track_caller]
     pub fn wait_until(&self, condition: impl Into<String>, within: Duration) -> Result<()> {
-        let mut session = self.shared.lock();
-        let window = Window::Within { limit: from_duration(within), not_before: 0 };
-        let outcome = session.watch(CheckSpec { condition: condition.into(), window })?;
-        if outcome.verdict == Verdict::Pass { Ok(()) } else { session.judge(outcome).map(drop) }
+        let (place, window) =
+            (Location::caller(), Window::Within { limit: from_duration(within), not_before: 0 });
+        let outcome = self.shared.watch(place, CheckSpec { condition: condition.into(), window })?;
+        if outcome.verdict == Verdict::Pass {
+            Ok(())
+        } else {
+            self.shared.lock().judge(place, outcome).map(drop)
+        }
+    }
+
+    /// Makes the reports of this bench carry a plot of what was checked, stimulated and faulted from now on,
+    /// for [`ReportFiles::html`](crate::ReportFiles::html).
+    pub fn keep_plots(&self) {
+        let evidence = &mut self.shared.lock().evidence;
+        (evidence.is_wanted, evidence.wants_plot) = (true, true);
     }
 
     /// Makes the values, statuses, waveforms and sends that `changes` gives take effect at one instant, or not
@@ -221,13 +225,14 @@ impl Bench {
 
     /// Lets time pass until a task from [`Bench::execute`] finishes. A check's outcome counts towards the
     /// verdict, and is an error unless it passed.
+    #[track_caller]
     pub fn wait_for(&self, task: TaskId) -> Result<Option<Outcome>> {
-        let mut session = self.shared.lock();
-        session.wait_for(task)?.map(|outcome| session.judge(outcome)).transpose()
+        let place = Location::caller();
+        self.shared.wait_for(task)?.map(|outcome| self.shared.lock().judge(place, outcome)).transpose()
     }
 
     /// Lets time pass until there is an event for this client, and gives it as it is. This is for a program that
-    /// [subscribes](Command::Subscribe) through [`Bench::execute`]; a test has `Param::watch`.
+    /// [subscribes](Command::Subscribe) through [`Bench::execute`]; a test has [`Param::watch`].
     pub fn next_event(&self) -> Result<Event> {
         Ok(self.shared.lock().connection()?.next_event()?)
     }
@@ -260,6 +265,8 @@ impl Bench {
 /// Handles may outlive their bench, but must not keep it sending.
 impl Drop for Bench {
     fn drop(&mut self) {
-        let _ = self.shared.lock().close();
+        if self.is_owner {
+            let _ = self.shared.lock().close();
+        }
     }
 }

@@ -76,6 +76,8 @@ pub enum Part {
     Queue,
     /// The recording.
     Recording,
+    /// A report's file.
+    Report,
     /// A command of the bench file's `[sut]` table, or the wait for the SUT to be ready.
     SutControl,
     /// The stand-in for the SUT.

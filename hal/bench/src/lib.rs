@@ -35,7 +35,9 @@ mod run;
 mod scenario;
 mod session;
 mod setup;
+pub mod signal;
 mod table;
+pub mod testing;
 pub mod typed;
 pub mod verbs;
 
@@ -58,10 +60,10 @@ pub use bench::Bench;
 pub use equipment::{Equipment, Inbox, Input, Io, Outbox, Output, Watch, Wiring};
 pub use error::{Error, Failure, Part, Result};
 pub use handle::{
-    AfdxPart, Arinc429Part, Bus, Direction, Expectation, Fault, FaultGuard, Link, Message, Param, ParamValue,
-    Reading, Rx, Sut, Tx,
+    AfdxPart, Arinc429Part, Bus, Condition, Direction, Expectation, Fault, FaultGuard, Link, Message, Param,
+    ParamValue, Reaction, Reading, Rx, Sut, Tx,
 };
-pub use report::{Checked, Report};
+pub use report::{Checked, Report, ReportFiles, Results, Usage};
 pub use run::Timing;
 pub use scenario::{Operator, Progress, Scenario, Unattended};
 pub use setup::Builder;

@@ -3,7 +3,10 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use avbus::{Bench, Operator, Problems, Progress, Reason, Refusal, Reply, Result, Scenario, Verdict};
+use avbus::{
+    Bench, Operator, Problems, Progress, Reason, Refusal, Reply, Report, ReportFiles, Result, Results,
+    Scenario, Verdict,
+};
 use clap::Args;
 use serde_json::json;
 
@@ -18,10 +21,18 @@ pub struct Run {
     scenarios: Vec<PathBuf>,
     #[command(flatten)]
     bench: BenchOptions,
+    /// Write a JUnit report, for a CI server
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a report as one HTML page, with plots
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 impl Run {
     pub fn run(self, context: Context, output: &mut Output) -> Result<u8> {
+        let files = ReportFiles { json: None, junit: self.junit, html: self.html };
+        files.prepare()?;
         let (mut scenarios, mut problems) = (Vec::new(), Vec::new());
         for path in &self.scenarios {
             Scenario::read(path)
@@ -33,7 +44,7 @@ impl Run {
             Some(socket) => join(Bench::connect(socket)?, self.bench, context.builder)?,
             None => self.bench.apply(context.builder)?.hold().vet(&scenarios).start()?,
         };
-        play(bench, &scenarios, seed, output)
+        play_and_write(bench, &scenarios, seed, &files, output)
     }
 }
 
@@ -69,6 +80,19 @@ pub(super) fn play(
     seed: Option<u64>,
     output: &mut Output,
 ) -> Result<u8> {
+    play_and_write(bench, scenarios, seed, &ReportFiles::default(), output)
+}
+
+fn play_and_write(
+    bench: Bench,
+    scenarios: &[Scenario],
+    seed: Option<u64>,
+    files: &ReportFiles,
+    output: &mut Output,
+) -> Result<u8> {
+    if files.html.is_some() {
+        bench.keep_plots();
+    }
     let reports = bench.run(scenarios, seed, &mut Terminal(output))?;
     let closed = bench.close();
     let verdicts = || reports.iter().map(|report| report.verdict);
@@ -87,6 +111,12 @@ pub(super) fn play(
         ));
     }
     output.data(json!({ "verdict": verdict, "scenarios": reports }));
+    let mut results = Results::new("busctl run");
+    reports.into_iter().for_each(|report| results.add_case(report));
+    if let Err(error) = &closed {
+        results.add_case(Report::of_error("closing the bench", error));
+    }
+    files.write(&results)?;
     closed.map(|()| exit_status(verdict))
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use avbus_engine::{Command, Effect, FaultId, FaultReport, FaultSpec, Faults, Target};
 use avbus_icd::time::from_duration;
 
-use crate::bench::Shared;
 use crate::connection::Mode;
+use crate::session::Shared;
 use crate::{Failure, Result};
 
 /// A fault that is being described. By default it hits every message from [`Fault::inject`] on.
@@ -77,8 +77,12 @@ impl Fault {
 
     /// Adds it to the bench.
     pub fn inject(self) -> Result<FaultGuard> {
-        let id = report(&self.shared, Command::Inject(self.spec))?.id;
-        Ok(FaultGuard { shared: self.shared, id })
+        let shared = self.shared.clone();
+        self.inject_unguarded().map(|id| FaultGuard { shared, id })
+    }
+
+    pub(crate) fn inject_unguarded(self) -> Result<FaultId> {
+        Ok(report(&self.shared, Command::Inject(self.spec))?.id)
     }
 }
 

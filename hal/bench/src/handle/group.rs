@@ -100,6 +100,12 @@ impl<D: Direction> Message<D> {
     }
 }
 
+impl<D> Message<D> {
+    pub(crate) fn resolved(&self) -> &avbus_engine::Resolved {
+        &self.0.resolved
+    }
+}
+
 impl Message<Tx> {
     /// Sends it once, with its parameters as they are set. This fails if its queue is full.
     pub fn send(&self) -> Result<()> {
@@ -129,13 +135,14 @@ impl Message<Rx> {
     /// Takes the oldest from its queue, and waits up to `within` for there to be one. Where messages found the
     /// queue full, this fails once in their place.
     pub fn receive(&self, within: Duration) -> Result<Option<Received>> {
-        let mut session = self.0.shared.lock();
-        let mut reply = session.ask(Command::Receive(self.0.target()))?;
+        let shared = &self.0.shared;
+        let mut reply = shared.lock().ask(Command::Receive(self.0.target()))?;
         if reply == Reply::Received(None) && !within.is_zero() {
-            let task =
-                session.begin(Command::Await { target: self.0.target(), limit: from_duration(within) })?;
-            session.wait_for(task)?;
-            reply = session.ask(Command::Receive(self.0.target()))?;
+            let task = shared
+                .lock()
+                .begin(Command::Await { target: self.0.target(), limit: from_duration(within) })?;
+            shared.wait_for(task)?;
+            reply = shared.lock().ask(Command::Receive(self.0.target()))?;
         }
         match reply {
             Reply::Received(received) => Ok(received),

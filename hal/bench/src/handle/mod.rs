@@ -1,9 +1,11 @@
 //! Typed handles. Each offers only what fits its level and its direction, and its path is resolved once.
 
+mod condition;
 mod expectation;
 mod fault;
 mod group;
 mod kinds;
+mod measure;
 mod param;
 mod value;
 
@@ -12,14 +14,16 @@ use std::sync::Arc;
 use avbus_engine::{Command, Effect, Reply, Resolved, Side, Target, Waveform};
 use avbus_icd::{Kind, Refusal};
 
+pub use self::condition::Condition;
 pub use self::expectation::Expectation;
 pub use self::fault::{Fault, FaultGuard};
 pub use self::group::{Bus, Link, Message, Sut};
 pub use self::kinds::{AfdxPart, Arinc429Part};
+pub use self::measure::Reaction;
 pub use self::param::{Param, Reading};
 pub use self::value::ParamValue;
 pub(crate) use self::value::check_type;
-use crate::bench::Shared;
+use crate::session::Shared;
 use crate::{Failure, Result};
 
 /// Marks a handle on something that this bench sends. It can be set and broken.

@@ -7,6 +7,7 @@ use avbus_icd::{Kind, Refusal, Status};
 
 use super::value::Numeric;
 use super::{Direction, Expectation, Fault, Handle, Node, ParamValue, Tx, check_type};
+use crate::session::Shared;
 use crate::{Error, Failure, Result};
 
 /// A parameter with values of type `T`, which the bench sends (`D` is [`Tx`]) or receives ([`Rx`](crate::Rx)).
@@ -65,11 +66,12 @@ impl<T: ParamValue, D> Param<T, D> {
     }
 
     /// Begins an expectation that it equals `value`.
-    pub fn expect(&self, value: T) -> Expectation
-    where
-        T: Copy,
-    {
-        Expectation::new(&self.0.shared, format!("`{}` == {}", self.path(), value.into_value()))
+    pub fn expect(&self, value: T) -> Expectation {
+        Expectation::new(&self.0.shared, self.is(value).into())
+    }
+
+    pub(crate) fn parts(&self) -> (&Shared, &Resolved) {
+        (&self.0.shared, &self.0.resolved)
     }
 
     fn ask(&self) -> Result<ParamReading> {

@@ -18,7 +18,7 @@ use crate::Result;
 pub struct Recording {
     pub(super) source: Source,
     pub(super) icd: Arc<Icd>,
-    pub(super) range: Range<Nanos>,
+    pub(crate) range: Range<Nanos>,
 }
 
 /// Something that happened in a [`Recording`].

@@ -41,13 +41,14 @@ enum Step {
     Until(Command),
     Section(String),
     Prompt(String),
+    Verifies(Vec<String>),
 }
 
 impl Step {
     fn command(&self) -> Option<&Command> {
         match self {
             Self::Command(command) | Self::Until(command) => Some(command),
-            Self::Section(_) | Self::Prompt(_) => None,
+            Self::Section(_) | Self::Prompt(_) | Self::Verifies(_) => None,
         }
     }
 }

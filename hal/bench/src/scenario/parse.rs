@@ -36,6 +36,10 @@ enum Words {
         #[arg(required = true, allow_hyphen_values = true)]
         name: Vec<String>,
     },
+    Verifies {
+        #[arg(required = true, value_name = "REQUIREMENT")]
+        tags: Vec<String>,
+    },
     Prompt {
         #[arg(required = true, allow_hyphen_values = true)]
         text: Vec<String>,
@@ -107,6 +111,7 @@ fn step(line: &str, grammar: &mut clap::Command, folder: &Path) -> Result<Option
             }
             Words::Always { words } => Step::Command(check(&words, Window::Always)),
             Words::Section { name } => Step::Section(joined(&name)),
+            Words::Verifies { tags } => Step::Verifies(tags),
             Words::Prompt { text } => Step::Prompt(joined(&text)),
         },
     ))

@@ -2,6 +2,8 @@
 
 use avbus_engine::{Command, FaultId, Outcome, Reply, TaskId, Verdict};
 
+use avbus_icd::{Reason, Refusal};
+
 use super::{Line, Operator, Progress, Scenario, Step};
 use crate::connection::Mode;
 use crate::session::Session;
@@ -20,6 +22,11 @@ impl Bench {
         operator: &mut dyn Operator,
     ) -> Result<Vec<Report>> {
         let session = &mut *self.shared.lock();
+        if !session.crew.is_alone() {
+            return Err(
+                session.misuse(Refusal::new(Reason::Conflict, "a scenario cannot run beside components"))
+            );
+        }
         Scenario::check_all(scenarios, |commands| session.request(commands, Mode::DryRun))?;
 
         let mut reports = Vec::new();
@@ -27,19 +34,22 @@ impl Bench {
         for (index, scenario) in scenarios.iter().enumerate() {
             let report =
                 Report { seed: seed.unwrap_or(status.seed), ..Report::new(scenario.name(), &status) };
+            let outer = session.evidence.set_aside();
             let mut player =
                 Player { scenario, session, operator, report, tasks: Vec::new(), faults: Vec::new() };
             let played = self
                 .prepare(player.session, index == 0, status.held)
                 .and_then(|first| player.play(first, seed));
             let played = played.and_then(|()| player.session.status()).map(|after| {
-                player.report.note_trouble(&status, &after);
+                player.report.close(after.clone());
                 status = after;
             });
             if let Err(error) = &played {
                 player.add(None, player.report.incident(Verdict::Error, "the bench works", error));
             }
-            let report = player.report;
+            let mut report = player.report;
+            std::mem::replace(&mut session.evidence, outer).hand_to(&mut report);
+            session.report.elements.extend(report.elements.clone());
             operator.show(Progress::Verdict(&report));
             report.checks.iter().for_each(|checked| session.report.add(checked.clone()));
             reports.push(report);
@@ -80,6 +90,13 @@ struct Player<'a, 'b> {
 impl<'a> Player<'a, '_> {
     fn play(&mut self, mut first: Vec<Command>, seed: Option<u64>) -> Result<()> {
         first.push(Command::BeginScenario { seed });
+        if self.session.evidence.wants_plot {
+            // The checked signals first, and each from the very start.
+            let mut all =
+                Vec::from_iter(self.scenario.lines.iter().filter_map(|line| line.step.command().cloned()));
+            all.sort_by_key(|command| !matches!(command, Command::Check(_)));
+            self.session.uses(&all);
+        }
         let lets_time_pass = |line: &Line| {
             matches!(line.step, Step::Prompt(_)) || line.step.command().is_some_and(Command::lets_time_pass)
         };
@@ -100,6 +117,7 @@ impl<'a> Player<'a, '_> {
             if let Some(outcome) = self.report.idle_fault(&fault) {
                 self.add(self.faults.iter().find(|(id, _)| *id == fault.id).map(|&(_, line)| line), outcome);
             }
+            self.report.faults.push(fault);
         }
         Ok(())
     }
@@ -114,6 +132,10 @@ impl<'a> Player<'a, '_> {
                 Step::Command(command) | Step::Until(command) => command,
                 Step::Section(name) => {
                     self.operator.show(Progress::Section(name));
+                    continue;
+                }
+                Step::Verifies(tags) => {
+                    self.report.requirements.extend(tags.iter().cloned());
                     continue;
                 }
                 Step::Prompt(text) => {
@@ -153,7 +175,7 @@ impl<'a> Player<'a, '_> {
     /// Waits for a task, and reports every check that is decided meanwhile.
     fn wait_for(&mut self, wanted: TaskId) -> Result<(), Error> {
         loop {
-            let (task, outcome) = self.session.next_finished()?;
+            let Some((task, outcome)) = self.session.pump()? else { continue };
             let Some(place) = self.tasks.iter().position(|&(ours, _)| ours == task) else {
                 self.session.finished.push((task, outcome));
                 continue;
@@ -172,7 +194,7 @@ impl<'a> Player<'a, '_> {
         let checked = Checked {
             line: line.map(|line| line.number),
             section: line.and_then(|line| line.section.as_deref()).map(Into::into),
-            outcome,
+            ..outcome.into()
         };
         self.operator.show(Progress::Check(&checked));
         self.report.add(checked);

@@ -28,7 +28,7 @@ pub(super) enum IcdFile {
 #[must_use = "nothing runs until `start` is called"]
 pub struct Builder {
     icds: Vec<IcdFile>,
-    bench_file: Option<PathBuf>,
+    pub(super) bench_file: Option<PathBuf>,
     pub(crate) ports: Vec<PortChoice>,
     pub(super) inline: Vec<PortChoice>,
     pub(super) role: Role,

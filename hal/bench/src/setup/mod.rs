@@ -2,6 +2,7 @@
 
 mod bench_file;
 mod builder;
+mod case;
 mod launch;
 mod ports;
 mod runner;

@@ -63,7 +63,8 @@ impl SutControl {
     pub fn wait_until_ready(&self, session: &mut Session) -> Result<()> {
         let Some(ready) = &self.ready else { return Ok(()) };
         // This is no check of the SUT's behaviour, so a late bench is no reason to doubt that it came up.
-        let outcome = session.watch(ready.check())?;
+        let task = session.begin(Command::Check(ready.check()))?;
+        let outcome = session.wait_alone(task)?.ok_or_else(Failure::unexpected_reply)?;
         let came_up = outcome.verdict == Verdict::Pass
             || outcome.verdict == Verdict::Error && outcome.end - outcome.start < ready.within;
         if came_up {

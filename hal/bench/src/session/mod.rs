@@ -1,26 +1,45 @@
-//! One client's conversation with a bench, which its handles share.
+//! One client's conversation with a bench, which its handles and components share.
 
-use avbus_engine::{
-    BenchStatus, CheckSpec, Command, Event, FaultReport, Faults, Outcome, Reply, TaskId, Verdict,
-};
+mod cell;
+mod crew;
+mod evidence;
+mod follow;
+mod judge;
+mod turns;
+
+use avbus_engine::{BenchStatus, Command, Event, FaultReport, Outcome, Reply, TaskId};
 use avbus_icd::{Nanos, Reason, Refusal};
 
+pub(crate) use self::cell::Cell;
+pub(crate) use self::crew::{Crew, Stepper};
+use self::evidence::Evidence;
+use self::follow::Following;
+pub(crate) use self::follow::truth_of;
+pub(crate) use self::judge::{Place, Site};
+pub(crate) use self::turns::Shared;
 use crate::connection::{Answer, Connection, Mode};
 use crate::{Error, Failure, Report, Result};
 
 pub(crate) struct Session {
     connection: Option<Box<dyn Connection>>,
+    /// The time of the latest event. Signals and components live by it.
+    pub now: Nanos,
     /// Tasks that finished while another was being waited for.
     pub finished: Vec<(TaskId, Option<Outcome>)>,
+    /// The checks that nobody waits for. They count when they are decided, at the latest when the test ends.
+    pending: Vec<(TaskId, Site)>,
     /// Commands that are being gathered to take effect together.
     pub gathered: Option<Vec<Command>>,
-    /// The `always` checks that the test's end concludes.
-    pub always: Vec<TaskId>,
     /// When the last commands that changed anything took effect.
     pub last_effect: Option<Nanos>,
     pub report: Report,
     /// The counters when the session began.
     pub baseline: BenchStatus,
+    pub crew: Crew,
+    pub evidence: Evidence,
+    following: Following,
+    /// What has ended all waiting.
+    failure: Option<Failure>,
 }
 
 impl Session {
@@ -28,15 +47,19 @@ impl Session {
         let reply =
             connection.request(vec![Command::Status], Mode::Run)?.ok().and_then(|mut replies| replies.pop());
         let Some(Reply::Status(baseline)) = reply else { return Err(Failure::unexpected_reply().into()) };
-        let report = Report::new("test", &baseline);
         Ok(Self {
             connection: Some(connection),
+            now: baseline.time,
             finished: Vec::new(),
+            pending: Vec::new(),
             gathered: None,
-            always: Vec::new(),
             last_effect: None,
-            report,
+            report: Report::new("test", &baseline),
             baseline,
+            crew: Crew::default(),
+            evidence: Evidence::default(),
+            following: Following::default(),
+            failure: None,
         })
     }
 
@@ -55,14 +78,22 @@ impl Session {
     }
 
     pub fn execute(&mut self, commands: Vec<Command>) -> Result<Vec<Reply>> {
+        let uses = self.uses(&commands);
+        if let Err(refusal) = self.crew.admit(&commands, &uses) {
+            return Err(self.misuse(refusal));
+        }
         let replies =
             self.request(commands, Mode::Run)?.map_err(|refused| match refused.into_iter().next() {
                 Some(first) => Error::from(first.refusal),
                 None => Failure::unexpected_reply().into(),
             })?;
+        self.evidence.note(&uses);
         let done =
             replies.iter().find_map(|reply| if let Reply::Done(time) = reply { Some(*time) } else { None });
-        self.last_effect = done.or(self.last_effect);
+        if let Some(time) = done {
+            self.last_effect = done;
+            self.crew.note_effect(time.saturating_sub(self.now + self.baseline.lead));
+        }
         Ok(replies)
     }
 
@@ -96,66 +127,57 @@ impl Session {
 
     /// Gives a command that takes time, without waiting for it.
     pub fn begin(&mut self, command: Command) -> Result<TaskId> {
+        if command.lets_time_pass() {
+            self.may_wait()?;
+        }
+        self.start_task(command)
+    }
+
+    fn start_task(&mut self, command: Command) -> Result<TaskId> {
         let Reply::Task(task) = self.ask(command)? else { return Err(Failure::unexpected_reply().into()) };
         Ok(task)
     }
 
-    pub fn next_finished(&mut self) -> Result<(TaskId, Option<Outcome>)> {
-        loop {
-            if let Event::Finished { task, outcome, .. } = self.connection()?.next_event()? {
-                return Ok((task, outcome));
+    fn may_wait(&mut self) -> Result<()> {
+        self.crew.may_wait().map_err(|refusal| self.misuse(refusal))
+    }
+
+    /// Lets time pass until the next event, and returns the task that it finishes if somebody may wait for that.
+    pub fn pump(&mut self) -> Result<Option<(TaskId, Option<Outcome>)>, Failure> {
+        match self.connection()?.next_event()? {
+            Event::Finished { task, outcome, time } => {
+                self.now = self.now.max(time);
+                let Some(place) = self.pending.iter().position(|&(pending, _)| pending == task) else {
+                    return Ok(Some((task, outcome)));
+                };
+                let (_, site) = self.pending.remove(place);
+                outcome.into_iter().for_each(|outcome| drop(self.record(site.clone(), outcome)));
             }
-        }
-    }
-
-    pub fn wait_for(&mut self, task: TaskId) -> Result<Option<Outcome>> {
-        loop {
-            if let Some(place) = self.finished.iter().position(|&(finished, _)| finished == task) {
-                return Ok(self.finished.remove(place).1);
+            Event::Seen { time, observations } => {
+                self.now = self.now.max(time);
+                observations.into_iter().try_for_each(|observation| self.pass_on(observation))?;
             }
-            let next = self.next_finished()?;
-            self.finished.push(next);
+            Event::Trouble { since, until, what } => self.following.note_trouble(since, until, what),
+            _ => {}
         }
+        Ok(None)
     }
 
-    /// Begins a check. One that is refused counts as an error, so that a test which ignores that cannot pass.
-    pub fn begin_check(&mut self, check: CheckSpec) -> Result<TaskId> {
-        let expected = check.to_string();
-        self.begin(Command::Check(check)).inspect_err(|error| {
-            let outcome = self.report.incident(
-                Verdict::Error,
-                &expected,
-                format_args!("it could not be checked: {error}"),
-            );
-            self.report.add(outcome.into());
-        })
+    /// The outcome of a task, if it has finished.
+    fn take_finished(&mut self, task: TaskId) -> Option<Option<Outcome>> {
+        let place = self.finished.iter().position(|&(finished, _)| finished == task)?;
+        Some(self.finished.remove(place).1)
     }
 
-    /// Runs a check to its end, without counting it towards the verdict.
-    pub fn watch(&mut self, check: CheckSpec) -> Result<Outcome> {
-        let task = self.begin_check(check)?;
-        Ok(self.wait_for(task)?.ok_or_else(Failure::unexpected_reply)?)
-    }
-
-    /// Counts an outcome towards the verdict, and fails unless it is a pass.
-    pub fn judge(&mut self, outcome: Outcome) -> Result<Outcome> {
-        self.report.add(outcome.clone().into());
-        if outcome.verdict == Verdict::Pass { Ok(outcome) } else { Err(Error::Check(outcome.into())) }
-    }
-
-    /// Concludes the `always` checks, ends this client's faults, and weighs those that never hit.
-    pub fn conclude(&mut self) -> Result<Report> {
-        let always = std::mem::take(&mut self.always);
-        self.execute(always.iter().copied().map(Command::Conclude).collect())?;
-        let mut outcomes = always.into_iter().map(|task| self.wait_for(task)).collect::<Result<Vec<_>>>()?;
-        self.faults(Command::Clear(Faults::Own))?;
-        outcomes.extend(
-            self.faults(Command::Faults(Faults::Own))?.iter().map(|fault| self.report.idle_fault(fault)),
-        );
-        outcomes.into_iter().flatten().for_each(|outcome| self.report.add(outcome.into()));
-        let status = self.status()?;
-        self.report.note_trouble(&self.baseline, &status);
-        Ok(self.report.clone())
+    /// Waits for a task, with no turn for any component.
+    pub fn wait_alone(&mut self, task: TaskId) -> Result<Option<Outcome>> {
+        loop {
+            if let Some(outcome) = self.take_finished(task) {
+                return Ok(outcome);
+            }
+            let next = self.pump()?;
+            self.finished.extend(next);
+        }
     }
 
     pub fn close(&mut self) -> Result<()> {

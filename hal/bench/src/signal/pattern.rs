@@ -1,0 +1,132 @@
+//! Finding runs of samples.
+
+use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
+
+use super::{Sample, Trace};
+
+struct Run<'a, T> {
+    lengths: RangeInclusive<usize>,
+    /// Without one, any value will do.
+    holds: Option<Box<dyn Fn(&T) -> bool + 'a>>,
+}
+
+/// Runs of samples, one after another: "5 to 40 in a row above 5,000, and then 3 or more below 100".
+///
+/// A run is broken by a sample that is not `normal`, and where the signal went stale. A match never begins or ends
+/// in the middle of a run, so 100 in a row are no match for 5 to 40.
+pub struct Pattern<'a, T>(Vec<Run<'a, T>>);
+
+impl<'a, T> Pattern<'a, T> {
+    /// So many samples in a row of which something holds.
+    pub fn run(lengths: impl RangeBounds<usize>, holds: impl Fn(&T) -> bool + 'a) -> Self {
+        Self(Vec::new()).then(lengths, holds)
+    }
+
+    /// So many samples of any value.
+    pub fn any(lengths: impl RangeBounds<usize>) -> Self {
+        Self(Vec::new()).then_any(lengths)
+    }
+
+    /// Adds such a run at its end.
+    #[must_use]
+    pub fn then(self, lengths: impl RangeBounds<usize>, holds: impl Fn(&T) -> bool + 'a) -> Self {
+        self.with(lengths, Some(Box::new(holds)))
+    }
+
+    /// Adds so many samples of any value.
+    #[must_use]
+    pub fn then_any(self, lengths: impl RangeBounds<usize>) -> Self {
+        self.with(lengths, None)
+    }
+
+    fn with(mut self, lengths: impl RangeBounds<usize>, holds: Option<Box<dyn Fn(&T) -> bool + 'a>>) -> Self {
+        let least = match lengths.start_bound() {
+            Bound::Included(&least) => least,
+            Bound::Excluded(&below) => below.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let lengths = match lengths.end_bound() {
+            Bound::Included(&most) => least..=most,
+            Bound::Excluded(&above) => {
+                above.checked_sub(1).map_or(RangeInclusive::new(1, 0), |most| least..=most)
+            }
+            Bound::Unbounded => least..=usize::MAX,
+        };
+        self.0.push(Run { lengths, holds });
+        self
+    }
+}
+
+impl<T> Run<'_, T> {
+    fn fits(&self, sample: &Sample<T>) -> bool {
+        sample.value.as_ref().is_some_and(|value| self.holds.as_ref().is_none_or(|holds| holds(value)))
+    }
+}
+
+impl<T> Trace<T> {
+    /// Whether all of it, with no gap, is one match.
+    pub fn matches(&self, pattern: &Pattern<'_, T>) -> bool {
+        let all = self.samples.len();
+        self.first_gap().is_none() && self.ends(pattern, 0..all, |end| end == all)[0].is_some()
+    }
+
+    /// The samples of the first match.
+    pub fn find(&self, pattern: &Pattern<'_, T>) -> Option<&[Sample<T>]> {
+        self.find_all(pattern).first().copied()
+    }
+
+    /// How many matches it has.
+    pub fn count(&self, pattern: &Pattern<'_, T>) -> usize {
+        self.find_all(pattern).len()
+    }
+
+    /// The samples of each match. Each is as long as it can be, and begins after the one before.
+    pub fn find_all(&self, pattern: &Pattern<'_, T>) -> Vec<&[Sample<T>]> {
+        let (mut found, mut first) = (Vec::new(), 0);
+        for last in
+            (1..=self.samples.len()).filter(|&at| at == self.samples.len() || self.is_stale_before(at))
+        {
+            let samples = &self.samples[first..last];
+            let cuts = |run: Option<&Run<'_, T>>, at: usize| {
+                let around = at.checked_sub(1).and_then(|before| samples.get(before..=at));
+                run.zip(around)
+                    .is_some_and(|(run, pair)| run.holds.is_some() && pair.iter().all(|one| run.fits(one)))
+            };
+            let (ends, mut at) = (self.ends(pattern, first..last, |end| !cuts(pattern.0.last(), end)), 0);
+            while at < samples.len() {
+                let end = ends[at].filter(|&end| end > at && !cuts(pattern.0.first(), at));
+                found.extend(end.map(|end| &samples[at..end]));
+                at = end.unwrap_or(at + 1);
+            }
+            first = last;
+        }
+        found
+    }
+
+    /// For each place in `stretch`, where a match from there ends. It takes one pass for each run, from the last.
+    fn ends(
+        &self,
+        pattern: &Pattern<'_, T>,
+        stretch: Range<usize>,
+        may_end: impl Fn(usize) -> bool,
+    ) -> Vec<Option<usize>> {
+        let samples = &self.samples[stretch];
+        let mut ends: Vec<_> = (0..=samples.len()).map(|end| may_end(end).then_some(end)).collect();
+        for run in pattern.0.iter().rev() {
+            // For each place, the last one up to there from which the later runs match.
+            let onward = ends.iter().enumerate().scan(None, |last, (at, end)| {
+                *last = end.map(|end| (at, end)).or(*last);
+                Some(*last)
+            });
+            let (onward, mut length): (Vec<_>, _) = (onward.collect(), 0);
+            for at in (0..=samples.len()).rev() {
+                length = if samples.get(at).is_some_and(|sample| run.fits(sample)) { length + 1 } else { 0 };
+                let next = onward[at + length.min(*run.lengths.end())];
+                ends[at] = next
+                    .filter(|&(next, _)| next >= at.saturating_add(*run.lengths.start()))
+                    .map(|(_, end)| end);
+            }
+        }
+        ends
+    }
+}
