@@ -48,7 +48,7 @@ enum AnyVerb {
     Receive(verb::receive::Receive),
     /// Find what is wrong in a capture, and measure its traffic
     Analyze(verb::analyze::Analyze),
-    /// Show each frame and word of the running bench
+    /// Show each frame and word of the running bench, or of a capture
     Dump(verb::dump::Dump),
     #[command(flatten)]
     IcdFiles(verb::icd_files::Verb),
@@ -94,7 +94,7 @@ pub fn main(builder: Builder) -> ExitCode {
         AnyVerb::Recordings(verb) => verb.run(context, &mut output),
         AnyVerb::Model(verb) => verb.run(context, &mut output),
         AnyVerb::Monitor(verb) => verb.run(context, &mut output),
-        AnyVerb::Dump(dump) => dump.run(&context, &mut output),
+        AnyVerb::Dump(dump) => dump.run(context, &mut output),
     };
     ExitCode::from(output.finish(status))
 }

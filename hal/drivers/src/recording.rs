@@ -1,6 +1,6 @@
 //! Writing pcapng.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::time::Duration;
 
 use avbus_engine::{Config, End, Packet, Side};
@@ -18,6 +18,8 @@ pub(crate) const INBOUND: u32 = 1;
 pub(crate) const OUTBOUND: u32 = 2;
 /// The bit of `epb_flags` for a wrong FCS.
 pub(crate) const CRC_ERROR: u32 = 1 << 24;
+/// It writes once it has this much.
+const CHUNK: usize = 1 << 16;
 /// An option's length has 16 bits.
 const LONGEST_COMMENT: usize = 65_000;
 
@@ -28,8 +30,11 @@ pub(crate) const SHARED_WITH: &str = "shared with ";
 pub const INLINE_SUFFIX: &str = "~inline";
 
 /// A pcapng file with nanosecond times and one interface for each lane that is connected.
+/// Each write ends with a whole block, so that a process that is killed leaves a sound file.
 pub struct Recording<W: Write> {
-    writer: PcapNgWriter<BufWriter<W>>,
+    writer: PcapNgWriter<Vec<u8>>,
+    output: W,
+    written: u64,
     /// For each bus, end and lane.
     interfaces: Vec<[[u32; Lanes::MAX]; 2]>,
     epoch: Duration,
@@ -38,8 +43,9 @@ pub struct Recording<W: Write> {
 impl<W: Write> Recording<W> {
     /// Writes the header. `epoch` is the date of the bench's time zero.
     pub fn new(output: W, config: &Config, epoch: Duration) -> io::Result<Self> {
-        let writer = PcapNgWriter::new(BufWriter::with_capacity(1 << 16, output)).map_err(io_error)?;
-        let mut recording = Self { writer, interfaces: vec![Default::default(); config.buses.len()], epoch };
+        let writer = PcapNgWriter::new(Vec::new()).map_err(io_error)?;
+        let interfaces = vec![Default::default(); config.buses.len()];
+        let mut recording = Self { writer, output, written: 0, interfaces, epoch };
         let ports = config
             .icd
             .buses()
@@ -105,13 +111,22 @@ impl<W: Write> Recording<W> {
         })
     }
 
+    /// How many bytes all that was added takes.
+    pub fn size(&self) -> u64 {
+        self.written + self.writer.get_ref().len() as u64
+    }
+
     /// Hands all that was added to the system.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.writer.get_mut().flush()
+        self.output.write_all(self.writer.get_ref())?;
+        self.written = self.size();
+        self.writer.get_mut().clear();
+        self.output.flush()
     }
 
     fn write<'a>(&mut self, block: impl PcapNgBlock<'a>) -> io::Result<()> {
-        self.writer.write_pcapng_block(block).map(drop).map_err(io_error)
+        self.writer.write_pcapng_block(block).map_err(io_error)?;
+        if self.writer.get_ref().len() >= CHUNK { self.flush() } else { Ok(()) }
     }
 }
 

@@ -60,12 +60,23 @@ pub struct PortTraits {
     pub refuses: Vec<(&'static str, String)>,
     /// The lengths of the packets that it sends as they are, if not any, and what limits them.
     pub lengths: Option<(RangeInclusive<usize>, String)>,
+    /// Set by the bench, if what it sends here comes from a [`Tape`](crate::Tape).
+    pub replayed: Option<Replayed>,
 }
 
 impl PortTraits {
     fn is_hardware(&self) -> bool {
         self.real && !self.emulated
     }
+}
+
+/// Whose traffic on a bus comes from a capture.
+#[derive(Clone, Copy, Debug)]
+pub struct Replayed {
+    /// The side that replays it. A stand-in at the other end of the bus is not concerned.
+    pub by: Role,
+    /// Whether it sends the other side's messages too.
+    pub both_ways: bool,
 }
 
 /// How one bus is handled, and where it is.
@@ -113,6 +124,11 @@ impl Config {
     /// Whether the bench sits between two units on a bus.
     pub fn is_in_line(&self, bus: BusId) -> bool {
         self.buses[bus.0].inline.is_some()
+    }
+
+    /// Whether what this bench sends on a bus comes from a capture.
+    pub fn is_replayed(&self, bus: BusId) -> bool {
+        self.buses[bus.0].traits.replayed.is_some_and(|replayed| replayed.by == self.role)
     }
 
     /// In line it originates nothing, like a monitor.

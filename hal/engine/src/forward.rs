@@ -47,13 +47,15 @@ pub(crate) struct Forwarder {
 }
 
 impl Forwarder {
-    /// There is none unless the bench is in line on `bus`.
+    /// There is none unless the bench is in line on `bus`, or replays it.
     pub fn new(config: &Config, bus: BusId) -> Result<Option<Self>, Refusal> {
         let setup = &config.buses[bus.0];
-        let Some((_, far)) = &setup.inline else { return Ok(None) };
+        let (is_replayed, none) = (config.is_replayed(bus), PortTraits::default());
+        let far = setup.inline.as_ref().map(|(_, far)| far).or(is_replayed.then_some(&none));
+        let Some(far) = far else { return Ok(None) };
         let exit = |end, out: &PortTraits, entry: &PortTraits| {
             // A port that keeps the time gets a constant delay, so that words keep their spacing.
-            let latency = if out.keeps_time { out.lead + entry.lag } else { 0 };
+            let latency = if out.keeps_time && !is_replayed { out.lead + entry.lag } else { 0 };
             Stage::new(config, bus, end).map(|stage| Exit {
                 stage,
                 lanes: out.lanes,

@@ -166,7 +166,7 @@ impl Page<'_> {
             row_ends[row] = end.max(left + text_width(name)) + LETTER;
             let top = self.y + row as f32 * (ROW + 2.0);
             self.scene.text(left, top + 7.0, name, colour);
-            self.scene.fill([start, end], [top + ROW - 3.0, top + ROW], colour);
+            self.scene.fill([start, end.max(start + 3.0)], [top + ROW - 3.0, top + ROW], colour);
         }
         self.y += row_ends.len() as f32 * (ROW + 2.0);
         if unnamed > 0 {
@@ -207,7 +207,8 @@ impl Page<'_> {
         let mut windows: Vec<_> = self.plot.windows.iter().map(|window| window.1.clone()).collect();
         windows.sort_by_key(|times| times.start);
         for band in self.bands(windows.into_iter()) {
-            self.scene.fill(band, edges, faded(WINDOW, WINDOW_OPACITY));
+            let is_thin = band[1] - band[0] < 3.0;
+            self.scene.fill(band, edges, faded(WINDOW, if is_thin { GAP_OPACITY } else { WINDOW_OPACITY }));
         }
         for &(_, time) in &self.plot.marks {
             self.across(&(time..time)).into_iter().for_each(|x| self.scene.post(x[0], edges, INK));

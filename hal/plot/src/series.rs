@@ -112,6 +112,13 @@ impl Series {
         self.silent_from = Some(self.silent_from.map_or(time, |start| start.min(time)));
     }
 
+    /// Forgets its samples and gaps.
+    pub fn clear(&mut self) {
+        self.stretches.clear();
+        self.gaps.clear();
+        (self.shift, self.gap_spacing, self.silent_from, self.latest, self.samples) = Default::default();
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name

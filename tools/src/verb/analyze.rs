@@ -6,12 +6,11 @@ use std::path::PathBuf;
 
 use avbus::engine::analysis::{Finding, LineReport, Percentiles, VlReport};
 use avbus::icd::time::show;
-use avbus::verbs::assignment;
 use avbus::{Reason, Refusal, Result};
 use clap::Args;
 
+use super::recordings::ReadOptions;
 use super::table;
-use crate::options::IcdOptions;
 use crate::output::{FINDINGS, SUCCESS, message};
 use crate::{Context, Output};
 
@@ -20,24 +19,24 @@ const MOST_PLACES: usize = 5;
 
 #[derive(Args)]
 pub struct Analyze {
-    /// A pcap or pcapng file, gzipped or not
+    /// pcap, pcapng, IRIG 106 Chapter 10 or a text log, gzipped or not; - is standard input
     capture: PathBuf,
-    #[command(flatten)]
-    files: IcdOptions,
-    /// Which interfaces a bus was captured on, where several buses could fit: capture:IFA,IFB
-    #[arg(long, value_name = "BUS=SPEC", value_parser = assignment)]
-    port: Vec<(String, String)>,
     /// Write an ICD that would carry the traffic to this new file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["icd", "bench"])]
     skeleton: Option<PathBuf>,
+    #[command(flatten)]
+    read: ReadOptions,
 }
 
 impl Analyze {
     pub fn run(self, context: Context, output: &mut Output) -> Result<u8> {
-        let builder =
-            if self.skeleton.is_some() { context.builder } else { self.files.apply(context.builder) };
-        let builder = self.port.iter().fold(builder, |builder, (bus, spec)| builder.port(bus, spec));
-        let analysis = builder.analyze(&self.capture)?;
+        let capture = self.read.capture(&self.capture, false);
+        let builder = match self.skeleton {
+            // Not the bench file of the environment either.
+            Some(_) => ReadOptions::ports(&self.read.port, context.builder),
+            None => self.read.apply(context.builder),
+        };
+        let analysis = builder.analyze(capture)?;
         if let Some((path, text)) = self.skeleton.zip(analysis.skeleton.as_ref()) {
             File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(
                 |error| Refusal::new(Reason::Conflict, format!("cannot create {}: {error}", path.display())),

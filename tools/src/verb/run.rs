@@ -27,6 +27,8 @@ pub struct Run {
     /// Write a report as one HTML page, with plots
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    #[command(flatten)]
+    feed: super::recordings::FeedOptions,
 }
 
 impl Run {
@@ -41,8 +43,11 @@ impl Run {
         Problems::check(problems)?;
         let seed = self.bench.seed;
         let bench = match &context.socket {
+            Some(_) if self.feed.capture.is_some() => {
+                return Err(Refusal::new(Reason::Conflict, "--replay does not go with --socket").into());
+            }
             Some(socket) => join(Bench::connect(socket)?, self.bench, context.builder)?,
-            None => self.bench.apply(context.builder)?.hold().vet(&scenarios).start()?,
+            None => self.bench.apply(self.feed.apply(context.builder))?.hold().vet(&scenarios).start()?,
         };
         play_and_write(bench, &scenarios, seed, &files, output)
     }

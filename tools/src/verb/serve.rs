@@ -15,6 +15,8 @@ use crate::output::{SUCCESS, message};
 pub struct Serve {
     #[command(flatten)]
     bench: BenchOptions,
+    #[command(flatten)]
+    feed: super::recordings::FeedOptions,
     /// Stay silent until `busctl start`
     #[arg(long)]
     hold: bool,
@@ -26,7 +28,7 @@ pub struct Serve {
 impl Serve {
     pub fn run(self, context: Context) -> Result<u8> {
         let socket = context.socket()?;
-        let builder = self.bench.apply(context.builder)?.listen(&socket);
+        let builder = self.bench.apply(self.feed.apply(context.builder))?.listen(&socket);
         let builder =
             self.duration.map(Duration::from_nanos).into_iter().fold(builder, avbus::Builder::duration);
         let served = if self.hold { builder.hold() } else { builder }.start().and_then(|bench| {

@@ -122,6 +122,11 @@ impl Homes {
         Ok(self)
     }
 
+    /// Whether the user has said where a bus is.
+    pub fn has_port(&self, path: &str) -> bool {
+        self.named.iter().any(|(named, _)| named == path)
+    }
+
     /// Refuses a port that names what a whole capture lacks.
     pub fn check_ports(&self, contents: &Contents) -> Result<(), Refusal> {
         let has = |wanted| (0..).zip(&contents.interfaces).any(|(number, it)| is_called(number, it, wanted));

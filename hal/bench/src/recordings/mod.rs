@@ -1,8 +1,14 @@
 //! Reading recordings by the names in the ICD, and sending them again.
 
+mod bare;
 pub(crate) mod homes;
+mod packets;
+pub(crate) mod plots;
 mod receivers;
 mod recording;
+pub(crate) mod replay;
+mod rows;
+mod selection;
 pub(crate) mod source;
 pub(crate) mod summary;
 
@@ -16,9 +22,13 @@ use avbus_icd::time::from_duration;
 use avbus_icd::{Icd, Nanos, Reason, Refusal};
 
 pub use avbus_drivers::capture::{Columns, WordLayout};
+/// Drawing, for plots of your own.
+pub use avbus_plot as plot;
 
 use self::homes::Homes;
 pub use self::recording::{Entry, Recording};
+pub use self::replay::{Playhead, Replay, parse_fault};
+pub use self::rows::Sample;
 pub use self::source::Progress;
 use self::source::{Source, Watcher};
 pub use self::summary::Summary;

@@ -74,10 +74,10 @@ impl Receivers {
     }
 
     /// What delivered nothing on the buses that are `wanted`.
-    pub fn notes(&self, wanted: impl Fn(BusId) -> bool) -> Vec<String> {
+    pub fn notes(&self, wanted: &[bool]) -> Vec<String> {
         let (mut notes, mut silent) = (Vec::new(), Vec::new());
         for ((id, _), (protocol, counts)) in
-            self.icd.buses().zip(&self.buses).filter(|((id, _), _)| wanted(*id))
+            self.icd.buses().zip(&self.buses).filter(|((id, _), _)| wanted[id.0])
         {
             let path = self.icd.path(Element::Bus(id));
             notes.extend(

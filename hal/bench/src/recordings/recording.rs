@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use avbus_engine::{Event, FaultId};
-use avbus_icd::{BusId, Icd, MessageId, Nanos, Refusal};
+use avbus_icd::{Icd, MessageId, Nanos, Refusal};
 use serde::Deserialize;
 
 use super::Summary;
@@ -50,6 +50,13 @@ pub enum Entry<'a> {
         /// When.
         time: Nanos,
     },
+    /// The condition that the recording waited for came true.
+    Triggered {
+        /// When.
+        time: Nanos,
+        /// The condition.
+        what: String,
+    },
     /// The capture is a pipe, which has nothing more for now.
     Pause,
 }
@@ -57,12 +64,17 @@ pub enum Entry<'a> {
 impl Entry<'_> {
     fn from_note(time: Nanos, text: &[u8]) -> Option<Self> {
         #[derive(Deserialize)]
-        struct Note {
-            event: Event,
+        #[serde(rename_all = "kebab-case")]
+        enum Note {
+            Event(Event),
+            Trigger(String),
         }
-        match serde_json::from_slice::<Note>(text).ok()?.event {
-            Event::FaultStarted { fault, what, .. } => Some(Self::FaultStarted { fault, time, what }),
-            Event::FaultEnded { fault, .. } => Some(Self::FaultEnded { fault, time }),
+        match serde_json::from_slice(text).ok()? {
+            Note::Event(Event::FaultStarted { fault, what, .. }) => {
+                Some(Self::FaultStarted { fault, time, what })
+            }
+            Note::Event(Event::FaultEnded { fault, .. }) => Some(Self::FaultEnded { fault, time }),
+            Note::Trigger(what) => Some(Self::Triggered { time, what }),
             _ => None,
         }
     }
@@ -84,12 +96,13 @@ impl Recording {
     /// Gives `visit` each entry in the order of their times, until it breaks. Both directions of each bus are read.
     /// Faults from before the range are given too, since they may last into it.
     pub fn read(self, visit: impl FnMut(Entry<'_>) -> ControlFlow<()>) -> Result<Summary> {
-        Ok(self.read_buses(|_| true, visit)?)
+        let all = vec![true; self.icd.buses().len()];
+        Ok(self.read_buses(&all, visit)?)
     }
 
     pub(super) fn read_buses(
         self,
-        wanted: impl Fn(BusId) -> bool,
+        wanted: &[bool],
         mut visit: impl FnMut(Entry<'_>) -> ControlFlow<()>,
     ) -> Result<Summary, Refusal> {
         let mut receivers = Receivers::new(&self.icd, &self.source.homes)?;
@@ -101,7 +114,7 @@ impl Recording {
                         strangers.insert(port.home.path.clone());
                     }
                     // Also before the range, since the checks depend on what came earlier.
-                    let bus = port.delivers(&record).filter(|&bus| wanted(bus));
+                    let bus = port.home.id.filter(|bus| wanted[bus.0] && port.delivers(&record));
                     let message = bus.and_then(|bus| receivers.take(bus, lane, record));
                     let message = message.filter(|_| record.time >= self.range.start);
                     message.map(|(id, payload)| Entry::Message { id, time: record.time, payload })

@@ -2,9 +2,10 @@
 
 use std::ops::ControlFlow;
 
+use avbus_drivers::INLINE_SUFFIX;
 use avbus_drivers::capture::{Contents, Interface, Item, Reader, Record};
-use avbus_engine::End;
-use avbus_icd::{BusId, Nanos, Refusal};
+use avbus_engine::{End, Side};
+use avbus_icd::{Nanos, Refusal};
 
 use super::homes::{Home, Homes};
 
@@ -39,9 +40,9 @@ pub(super) struct Port {
 }
 
 impl Port {
-    /// Its bus, unless `record` is what a bench in line took in. A unit gets only what leaves.
-    pub fn delivers(&self, record: &Record<'_>) -> Option<BusId> {
-        self.home.id.filter(|_| !self.is_in_line || record.side != Some(avbus_engine::Side::Rx))
+    /// False of what a bench in line took in, since a unit gets only what leaves.
+    pub fn delivers(&self, record: &Record<'_>) -> bool {
+        !self.is_in_line || record.side != Some(Side::Rx)
     }
 }
 
@@ -121,13 +122,24 @@ impl Source {
             }
         })
     }
+
+    /// The ports that the start of the capture shows.
+    pub(super) fn ports(&self) -> Result<Vec<Port>, Refusal> {
+        let contents = self.reader.contents();
+        (0..contents.interfaces.len())
+            .filter_map(|number| port(&self.homes, contents, number).transpose())
+            .collect()
+    }
 }
 
 fn port(homes: &Homes, contents: &Contents, number: usize) -> Result<Option<Port>, Refusal> {
     Ok(homes.home(contents, number)?.map(|home| {
-        let mut others =
-            (0..contents.interfaces.len()).filter_map(|other| homes.home(contents, other).ok()?);
-        let is_in_line = others.any(|other| other.end == End::Aircraft && other.path == home.path);
+        let twin = format!(
+            "{}{INLINE_SUFFIX}",
+            contents.interfaces[number].name.split(':').next().unwrap_or_default()
+        );
+        let is_in_line = home.end == End::Aircraft
+            || contents.interfaces.iter().any(|other| other.name.starts_with(&twin));
         Port { home, interface: contents.interfaces[number].clone(), is_in_line }
     }))
 }

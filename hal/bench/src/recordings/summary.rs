@@ -1,8 +1,8 @@
 //! What a reader of a capture should know besides its data.
 
 use avbus_drivers::capture::Contents;
-use avbus_icd::Nanos;
 use avbus_icd::time::seconds;
+use avbus_icd::{Nanos, Reason, Refusal};
 use serde::Serialize;
 
 use super::source::{Outline, maker};
@@ -23,6 +23,20 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// As far as the part that has been read tells.
+    pub(super) fn of_start(contents: &Contents) -> Self {
+        Self::new(&Outline { contents: contents.clone(), records: 1, duration: 0 }, Vec::new())
+    }
+
+    /// For a test, in which the SUT would be blamed for what is missing.
+    pub(super) fn refuse_damage(&self, name: &str) -> Result<(), Refusal> {
+        if !self.is_damaged {
+            return Ok(());
+        }
+        let refusal = Refusal::new(Reason::Syntax, format!("{name} is damaged: {}", self.notes.join("; ")));
+        Err(refusal.hint("`busctl replay --record NEW` copies what can be read of it"))
+    }
+
     pub(super) fn new(Outline { contents, records, duration }: &Outline, notes: Vec<String>) -> Self {
         let Contents { unread, misplaced, damage, .. } = contents;
         let dropped = dropped(contents);

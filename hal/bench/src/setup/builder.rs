@@ -14,6 +14,7 @@ use super::bench_file::BenchFile;
 use super::ports::{PortChoice, choose};
 use crate::equipment::Maker;
 use crate::model::Models;
+use crate::recordings::Replay;
 use crate::run::{RecordSettings, Stop};
 use crate::{Equipment, Result, Scenario, Timing, Wiring};
 
@@ -31,7 +32,7 @@ pub struct Builder {
     pub(super) bench_file: Option<PathBuf>,
     pub(crate) ports: Vec<PortChoice>,
     pub(super) inline: Vec<PortChoice>,
-    pub(super) role: Role,
+    pub(crate) role: Role,
     pub(super) hold: bool,
     pub(super) real: bool,
     pub(super) real_time: bool,
@@ -39,6 +40,7 @@ pub struct Builder {
     pub(super) clock: Option<PathBuf>,
     pub(super) seed: u64,
     pub(crate) recording: RecordSettings,
+    pub(crate) replay: Option<Replay>,
     pub(crate) models: Models,
     pub(super) socket: Option<PathBuf>,
     pub(super) duration: Option<Nanos>,
@@ -64,6 +66,7 @@ impl Default for Builder {
             clock: None,
             seed: 0,
             recording: RecordSettings::default(),
+            replay: None,
             models: Models::default(),
             socket: None,
             duration: None,
@@ -157,10 +160,36 @@ impl Builder {
         self
     }
 
+    /// Holds the recording back until an expression first becomes true, and keeps what came up to `before` that.
+    pub fn record_when(mut self, condition: impl Into<String>, before: Duration) -> Self {
+        self.recording.trigger = Some((condition.into(), time::from_duration(before)));
+        self
+    }
+
+    /// Ends the recording this long after its trigger or, without one, after the bench began. The bench goes on.
+    pub fn record_for(mut self, duration: Duration) -> Self {
+        self.recording.duration = Some(time::from_duration(duration));
+        self
+    }
+
+    /// Records to numbered files of up to `bytes` each, `NAME-0001.pcapng` and so on, and keeps all of them or the
+    /// latest so many.
+    pub fn record_rotating(mut self, bytes: u64, keep: Option<u64>) -> Self {
+        (self.recording.size, self.recording.keep) = (Some(bytes), keep);
+        self
+    }
+
     /// Lets the recording replace an existing file.
     pub fn overwrite(mut self) -> Self {
         self.recording.overwrite = true;
         self
+    }
+
+    /// Sends a capture, from the moment that the bench starts. On the buses that it has, it takes the place of all
+    /// that the bench would send; faults act on it. A [`port`](Builder::port) `capture:…` or `ch10:…` says where a
+    /// bus is in it, beside the port that says where it goes.
+    pub fn replay(self, replay: impl Into<Replay>) -> Self {
+        Self { replay: Some(replay.into()), ..self }
     }
 
     /// Listens on a control socket, for `busctl` and [`Bench::connect`](crate::Bench::connect). This means real time.
@@ -207,6 +236,11 @@ impl Builder {
         let replaced = !self.icds.is_empty();
         let (icd, file) = self.load()?;
         Ok(choose(icd, [if replaced { &[] } else { &file.ports }, &self.ports], &self.schemas())?.0)
+    }
+
+    /// Reads and checks one ICD file by itself, with the bus types that this builder knows.
+    pub fn read_icd(&self, path: impl AsRef<Path>) -> Result<Icd> {
+        Ok(Icd::load(&[Source::read(path.as_ref())?], &self.schemas())?)
     }
 
     pub(crate) fn names_an_icd(&self) -> bool {

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use avbus_drivers::{Clock, VirtualPort};
-use avbus_engine::{BusSetup, Command, Config, End, Engine, Owner, Role};
-use avbus_icd::{Lanes, Reason, Refusal};
+use avbus_engine::{BusSetup, Command, Config, End, Engine, Owner, PortTraits, Role};
+use avbus_icd::{Icd, Lanes, Reason, Refusal};
 
-use super::ports::{Context, Port, PortKind, choose};
+use super::bench_file::BenchFile;
+use super::ports::{Context, Port, PortChoice, PortKind, choose};
 use super::{Builder, SutControl, real_is_demanded, refuse_unless_real};
 use crate::connection::Mode;
 use crate::control::Listener;
+use crate::recordings::replay::Cue;
 use crate::run::{Attached, Station};
 use crate::{Bench, Result, Scenario};
 
@@ -19,12 +21,26 @@ impl Builder {
     /// Opens the ports, runs the bench file's `setup` and, unless the bench is held, begins to send and waits for
     /// the SUT to be `ready`.
     pub fn start(mut self) -> Result<Bench> {
-        let (icd, file) = self.load()?;
+        let mut cue = Cue::take(&mut self)?;
+        let (icd, file) = match cue.as_mut().filter(|cue| !cue.needs_icd() && !self.names_an_icd()) {
+            Some(cue) => self.bare(cue)?,
+            None => self.load()?,
+        };
         let (icd, chosen) = choose(icd, [&file.ports, &self.ports], &self.schemas())?;
         let icd = Arc::new(icd);
-        let context =
-            Context { icd: &icd, role: self.role, bus_types: &self.bus_types, transports: &self.transports };
+        let sends_all = cue.as_ref().is_some_and(Cue::is_both_ways);
+        let replay = cue.map(|cue| cue.load(&icd)).transpose()?;
+        let (bus_types, transports) = (&self.bus_types, &self.transports);
+        let context = Context { icd: &icd, role: self.role, sends_all, bus_types, transports };
         let ports = context.assign(&chosen, [&file.inline, &self.inline])?;
+        let replayed = |bus| replay.as_ref().and_then(|replay| replay.on(bus, self.role));
+        if ports
+            .iter()
+            .zip(icd.buses())
+            .any(|(port, (id, _))| port.inline.is_some() && replayed(id).is_some())
+        {
+            return Err(Refusal::new(Reason::Conflict, "a bus cannot be both in line and replayed").into());
+        }
         let real_ports = ports.iter().any(|port| matches!(port.kind, PortKind::Real(..)));
         self.check_roles(&ports, real_ports)?;
         // A second bench on the same socket must be refused before it touches a port or a recording.
@@ -51,7 +67,8 @@ impl Builder {
                     Box::new(port)
                 }
             };
-            let mut setup = BusSetup { bus_type, port: spec.into(), traits: driver.traits(), inline: None };
+            let traits = PortTraits { replayed: replayed(id), ..driver.traits() };
+            let mut setup = BusSetup { bus_type, port: spec.into(), traits, inline: None };
             drivers.push((id, End::Sut, driver));
             if let Some((spec, transport, request)) = inline {
                 let driver = transport.open(&request, clock.clone())?;
@@ -85,6 +102,7 @@ impl Builder {
         sut_control.check(&mut dry_run)?;
         Scenario::check_all(&self.scenarios, |commands| Ok(dry_run(commands)))?;
 
+        drivers.extend(replay.map(|replay| replay.start(&mut engine)).transpose()?);
         let station = Station::new(engine, drivers, &clock);
         let (hold, duration, stop) = (self.hold, self.duration, self.stop.clone());
         let bench = Bench::new(self.run(station, far_ends, clock, listener)?, Some(sut_control))?;
@@ -96,6 +114,16 @@ impl Builder {
             bench.start()?;
         }
         Ok(bench)
+    }
+
+    /// What stands for the ICD and the bench file, in a replay that has neither.
+    fn bare(&self, cue: &mut Cue) -> Result<(Icd, BenchFile)> {
+        let icd = cue.bare_icd(&Vec::from_iter(self.ports.iter().map(|port| port.bus.trim())))?;
+        let mut file = BenchFile::default();
+        if !self.ports.is_empty() {
+            file.ports.push(PortChoice { bus: "*".into(), spec: "off".into(), place: None });
+        }
+        Ok((icd, file))
     }
 
     pub(super) fn demands_real(&self) -> bool {

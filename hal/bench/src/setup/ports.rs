@@ -101,6 +101,8 @@ pub(super) struct Port<'a> {
 pub(super) struct Context<'a> {
     pub icd: &'a Icd,
     pub role: Role,
+    /// Whether it replays both sides, and so sends even on a bus that its role only receives.
+    pub sends_all: bool,
     pub bus_types: &'a [Arc<dyn BusType>],
     pub transports: &'a [Arc<dyn Transport>],
 }
@@ -146,6 +148,14 @@ impl<'a> Context<'a> {
                 .into());
         }
         Ok(ports)
+    }
+
+    fn role_on(&self, id: BusId) -> Role {
+        match self.icd[id].messages.first().map(|message| message.direction) {
+            _ if !self.sends_all => self.role,
+            Some(Direction::ToSut) => Role::Tester,
+            _ => Role::Sut,
+        }
     }
 
     fn put_in_line(
@@ -212,6 +222,10 @@ impl<'a> Context<'a> {
     ) -> Result<PortKind<'a>, Refusal> {
         let (scheme, address) = spec.trim().split_once(':').unwrap_or((spec.trim(), ""));
         let (kind, needs) = match (&*scheme.to_lowercase(), address) {
+            ("capture" | "ch10", _) => {
+                let message = format!("`{spec}` is a place in a capture, and this bench replays none");
+                return Err(Refusal::new(Reason::Conflict, message).hint("add --replay FILE"));
+            }
             ("off", "") => (PortKind::Off, Vec::new()),
             ("virtual", "") => (PortKind::Virtual(None), Vec::new()),
             ("virtual", name) => (PortKind::Virtual(None), vec![format!("virtual:{name}")]),
@@ -239,7 +253,7 @@ impl<'a> Context<'a> {
                     id,
                     bus: &self.icd[id],
                     link_type: bus_type.link_type(),
-                    role: self.role,
+                    role: self.role_on(id),
                 };
                 (PortKind::Real(&**transport, request), transport.check(&request)?)
             }

@@ -13,6 +13,9 @@ use super::{Format, Found, Halt, Interface, Record};
 pub(super) const LAYOUT_HINT: &str = "for a text log of hex words, say where their label is: label 203 \
     reads ......C1 with --layout wire, ......83 with --layout natural, and 83...... with --layout reversed";
 const COLUMNS_HINT: &str = "name the columns, as in --columns time:ms,bus,-,word";
+const TIME_NAMES: [&str; 5] = ["time", "timestamp", "timetag", "t", "seconds"];
+/// What else the name of a time can hold without changing what it means.
+const HARMLESS: [&str; 10] = ["", "stamp", "tag", "in", "abs", "absolute", "elapsed", "utc", "date", "rx"];
 /// So many lines can stand above the first word.
 const LONGEST_TITLE: usize = 1000;
 const DAY: i128 = 24 * 3600 * SECOND as i128;
@@ -53,10 +56,12 @@ impl FromStr for WordLayout {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 enum Column {
     /// With its unit, if that was stated.
     Time(Option<Nanos>),
+    /// A time with this name, which may be in a strange unit or count from the line before.
+    Unclear(String),
     Bus,
     Word,
     Other,
@@ -113,10 +118,21 @@ impl Columns {
         if let Some(place) = find(&["bus", "channel", "chan", "ch"]) {
             columns[place] = Column::Bus;
         }
-        if let Some(place) = find(&["time", "timestamp", "timetag", "t", "seconds"]) {
-            columns[place] = Column::Time(terms(place).find_map(unit));
+        let is_time = |place| terms(place).any(|term| TIME_NAMES.contains(&term));
+        let is_plain = |place| {
+            terms(place)
+                .all(|term| unit(term).is_some() || [&TIME_NAMES[..], &HARMLESS].concat().contains(&term))
+        };
+        let times = (0..cells.len()).filter(|&place| is_time(place));
+        if let Some(place) = times.min_by_key(|&place| !is_plain(place)) {
+            columns[place] = match is_plain(place) {
+                true => Column::Time(terms(place).find_map(unit)),
+                false => Column::Unclear(cells[place].into()),
+            };
         }
-        columns[find(&["word", "raw", "hex", "data", "value"])?] = Column::Word;
+        // Beside a label, `data` may be only the bits between the SDI and the SSM.
+        let data = || find(&["data", "value"]).filter(|_| find(&["label"]).is_none());
+        columns[find(&["word", "raw", "hex"]).or_else(data)?] = Column::Word;
         Some(Self(columns))
     }
 
@@ -141,9 +157,13 @@ fn cells(line: &str) -> Vec<&str> {
     starts.scan(0, |start, end| Some(trim(&line[std::mem::replace(start, end)..end]))).collect()
 }
 
-fn hex_word(cell: &str) -> Option<u32> {
+fn hex_digits(cell: &str) -> &str {
     let digits = cell.strip_prefix("0x").or(cell.strip_prefix("0X")).or(cell.strip_suffix(['h', 'H']));
-    let digits = digits.unwrap_or(cell);
+    digits.unwrap_or(cell)
+}
+
+fn hex_word(cell: &str) -> Option<u32> {
+    let digits = hex_digits(cell);
     u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 8 && !digits.starts_with('+'))
 }
 
@@ -177,14 +197,30 @@ pub(super) struct Lines {
     columns: Option<Columns>,
     number: usize,
     after_return: bool,
+    /// Whether any word has had fewer than eight digits.
+    drops_zeros: bool,
+    /// Whether it is at a last line that has no end.
+    ends_open: bool,
     interfaces: BTreeMap<String, usize>,
     latest: i128,
 }
 
 impl Lines {
     pub fn new(layout: WordLayout, stated: Option<Columns>) -> Self {
-        let (header, columns, number, after_return, interfaces, latest) = Default::default();
-        Self { layout, stated, header, columns, number, after_return, interfaces, latest }
+        let (header, columns, number, after_return, drops_zeros, ends_open, interfaces, latest) =
+            Default::default();
+        Self {
+            layout,
+            stated,
+            header,
+            columns,
+            number,
+            after_return,
+            drops_zeros,
+            ends_open,
+            interfaces,
+            latest,
+        }
     }
 
     fn refuse(&self, why: impl std::fmt::Display) -> Halt {
@@ -200,7 +236,7 @@ impl Lines {
         if cells.iter().all(|cell| cell.is_empty()) {
             // A header may be written as a comment.
             let header = || Columns::from_header(&self::cells(text.trim_start_matches(['#', ' '])));
-            self.header = self.header.take().or_else(header);
+            self.header = self.header.take().or_else(|| header().filter(|_| self.columns.is_none()));
             return Ok(());
         }
         let columns = match self.columns.take() {
@@ -221,13 +257,19 @@ impl Lines {
             let is_word = |cell: &str| {
                 hex_word(cell).is_some() && (cell.len() >= shortest || cell.contains(['x', 'X']))
             };
-            columns.0.iter().zip(cells).any(|(&column, cell)| column == Column::Word && is_word(cell))
+            columns.0.iter().zip(cells).any(|(column, cell)| *column == Column::Word && is_word(cell))
         };
-        let header =
-            self.header.clone().filter(|header| header.0.len() >= cells.len() && has_word(header, 1));
+        let has_whole_word = cells.iter().any(|cell| hex_digits(cell).len() == 8 && hex_word(cell).is_some());
+        let fits = |header: &Columns| {
+            header.0.len() >= cells.len() && has_word(header, if has_whole_word { 6 } else { 1 })
+        };
+        let earlier = self.header.take();
+        self.header = earlier.clone().filter(fits);
         let columns = match &self.stated {
             Some(stated) => Some(stated.clone()).filter(|stated| has_word(stated, 1)),
-            None => header.or_else(|| Columns::by_count(cells.len()).filter(|columns| has_word(columns, 6))),
+            None => {
+                self.header.clone().or_else(|| Columns::by_count(cells.len()).filter(|it| has_word(it, 6)))
+            }
         };
         let is_prose = |cell: &str| {
             hex_word(cell).is_none()
@@ -235,14 +277,12 @@ impl Lines {
         };
         let is_title = |columns: &Columns| matches!(columns.0[0], Column::Time(_)) && is_prose(cells[0]);
         match columns.filter(|columns| !is_title(columns)) {
-            None if !is_prose(cells[0])
-                && cells.iter().any(|cell| cell.len() >= 8 && hex_word(cell).is_some()) =>
-            {
+            None if !is_prose(cells[0]) && has_whole_word => {
                 Err(self.refuse(format_args!("it cannot be told what its {} columns are", cells.len())))
             }
             None if self.number > LONGEST_TITLE => Err(self.refuse("no word in hex was found up to here")),
             None => {
-                self.header = Columns::from_header(cells).or(self.header.take());
+                self.header = Columns::from_header(cells).or(earlier);
                 Ok(None)
             }
             columns => Ok(columns),
@@ -266,14 +306,24 @@ impl Lines {
     }
 
     fn row(&mut self, columns: &[Column], cells: &[&str], found: &mut Found) -> Result<(), Halt> {
-        let needed = columns.iter().rposition(|&column| column != Column::Other).map_or(0, |last| last + 1);
+        let needed = columns.iter().rposition(|column| *column != Column::Other).map_or(0, |last| last + 1);
         if cells.len() < needed {
             return Err(self.refuse(format_args!("it has {} of {needed} columns", cells.len())));
         }
+        if self.stated.is_none() && self.header.is_none() && cells.len() > needed {
+            return Err(
+                self.refuse(format_args!("it has {} columns, and the first line {needed}", cells.len()))
+            );
+        }
         let (mut time, mut bus) = (None, "");
-        for (&column, &cell) in columns.iter().zip(cells) {
+        for (column, &cell) in columns.iter().zip(cells) {
             match column {
-                Column::Time(unit) => time = Some(self.time(cell, unit, self.latest == 0)?),
+                &Column::Time(unit) => time = Some(self.time(cell, unit, self.latest == 0)?),
+                Column::Unclear(name) => {
+                    return Err(
+                        self.refuse(format_args!("it cannot be told how `{}` counts", name.escape_debug()))
+                    );
+                }
                 Column::Bus => bus = cell,
                 Column::Word | Column::Other => {}
             }
@@ -288,8 +338,11 @@ impl Lines {
                 ..Interface::default()
             })?),
         };
-        for (_, cell) in columns.iter().zip(cells).filter(|&(&column, _)| column == Column::Word) {
-            let bits = hex_word(cell).ok_or_else(|| {
+        for (_, cell) in columns.iter().zip(cells).filter(|(column, _)| **column == Column::Word) {
+            let is_short = hex_digits(cell).len() < 8;
+            let is_cut = is_short && self.ends_open && !self.drops_zeros;
+            self.drops_zeros |= is_short;
+            let bits = hex_word(cell).filter(|_| !is_cut).ok_or_else(|| {
                 self.refuse(format_args!("`{}` is no word of up to 8 hex digits", cell.escape_debug()))
             })?;
             let word = match self.layout {
@@ -316,9 +369,11 @@ impl Format for Lines {
     }
 
     fn finish(&mut self, rest: &[u8], found: &mut Found) -> Result<(), Halt> {
+        // A logger that is stopped leaves half a line.
+        let has_begun = !self.interfaces.is_empty();
+        self.ends_open = has_begun;
         match self.line(rest, found) {
-            // A logger that is stopped leaves half a line.
-            Err(_) if !self.interfaces.is_empty() => found.contents.cut_off = true,
+            Err(_) if has_begun => found.contents.cut_off = true,
             other => other?,
         }
         match self.interfaces.is_empty() {

@@ -173,6 +173,7 @@ impl Engine {
             Action::Start if self.held => {
                 self.held = false;
                 self.senders.iter_mut().for_each(|sender| sender.start(&self.config, at));
+                self.start_replay(at);
                 self.begin_faults(at);
                 self.observer.begin(at);
             }

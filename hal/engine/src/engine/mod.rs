@@ -1,12 +1,15 @@
 //! The engine as its runners see it.
 
 mod act;
+mod replay;
 
 use std::sync::Arc;
 
 use avbus_icd::time::MILLISECOND;
 use avbus_icd::{BusId, Lanes, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value};
 
+use self::replay::Replay;
+pub use self::replay::Tape;
 use crate::audit::Auditor;
 use crate::counters::Counters;
 use crate::fault::FaultTable;
@@ -70,8 +73,9 @@ impl Journal {
 pub struct Engine {
     config: Arc<Config>,
     senders: Vec<Sender>,
-    /// For each bus that the bench is in line on.
+    /// For each bus that the bench is in line on, or replays.
     forwarders: Vec<(BusId, Forwarder)>,
+    replay: Option<Replay>,
     counters: Vec<Counters>,
     faults: FaultTable,
     observer: Observer,
@@ -108,6 +112,7 @@ impl Engine {
             lead: senders.iter().map(|sender| sender.lead).max().unwrap_or(0),
             senders,
             forwarders,
+            replay: None,
             faults: FaultTable::default(),
             observer: Observer::new(&config),
             inboxes: Inboxes::new(&config),
@@ -161,7 +166,8 @@ impl Engine {
     pub fn receive(&mut self, packet: Packet<'_>) {
         self.auditor.take(packet);
         let Self { config, faults, observer, journal, .. } = self;
-        match self.forwarders.iter_mut().find(|(bus, _)| *bus == packet.bus && !self.held) {
+        let is_forwarded = config.is_in_line(packet.bus) && !self.held;
+        match self.forwarders.iter_mut().find(|(bus, _)| *bus == packet.bus && is_forwarded) {
             Some((_, forwarder)) => forwarder.take(packet, &mut Shared { config, faults, observer, journal }),
             None => self.read(packet),
         }
@@ -233,6 +239,9 @@ impl Engine {
                 self.note_delay(due, now, bus, now.saturating_sub(due + self.senders[bus.0].lead));
             }
         }
+        if let Some((due, Some(bus))) = self.next_of_tape() {
+            self.note_delay(due, now, bus, now.saturating_sub(due));
+        }
         // Nor can one end before what is being forwarded, and came within its window, has been read.
         let delivered = delivered.min(self.readable_until());
         self.pass_on_hits();
@@ -290,9 +299,11 @@ impl Engine {
                 self.account(bus, due, self.senders[bus.0].lead, departure);
             }
         }
+        self.take_from_tape(now);
         for (place, end) in (0..self.forwarders.len()).flat_map(|place| End::BOTH.map(|end| (place, end))) {
             self.forward(now, place, end, &mut send);
         }
+        self.retire_tape(now);
         self.pass_on_hits();
         self.faults.advance(now, &mut self.journal);
     }
@@ -324,7 +335,11 @@ impl Engine {
         self.account(bus, due, lead, departure);
         let traffic = std::mem::take(&mut self.traffic);
         for (index, packet) in traffic.iter().enumerate() {
-            self.read(Packet { time: self.forwarders[place].1.meant(end)[index], side: Side::Rx, ..packet });
+            let time = self.forwarders[place].1.meant(end)[index];
+            match self.config.is_replayed(bus) {
+                true => self.read_back(packet),
+                false => self.read(Packet { time, side: Side::Rx, ..packet }),
+            }
         }
         self.traffic = traffic;
     }
@@ -339,6 +354,7 @@ impl Engine {
                     .flat_map(|(_, forwarder)| End::BOTH.map(|end| forwarder.next_due(end)))
                     .flatten(),
             )
+            .chain(self.next_of_tape().map(|(time, _)| time.saturating_sub(self.lead)))
             .chain(self.faults.next_deadline())
             .min()
     }

@@ -97,7 +97,7 @@ impl Config {
     ) -> Result<Vec<Aim>, Refusal> {
         let is_whole = |&(id, _): &(BusId, _)| {
             let bus = Element::Bus(id);
-            self.is_in_line(id)
+            (self.is_in_line(id) || self.is_replayed(id))
                 && elements.iter().any(|&element| element == bus || Some(element) == self.icd.parent(bus))
         };
         let mut aims = Vec::new();
@@ -125,16 +125,17 @@ impl Config {
         };
         let wire = if let Harm::Wire(fault) = &*aim.harm { Some(fault) } else { None };
         let needs_both = kind == "diverge" || wire.is_some_and(|fault| fault.needs_both_lanes());
-        let in_line = self.is_in_line(id).then_some(&*aim.harm);
+        let in_line = (self.is_in_line(id) || self.is_replayed(id)).then_some(&*aim.harm);
+        let how = if self.is_replayed(id) { "in a replay" } else { "in line" };
         let cut_at = || bus.bus_type.cut_at(&self.icd[id], aim.message.1);
         let astride = in_line.and_then(|harm| harm.needs_later_part(&self.icd[aim.message], cut_at()?));
         match bus.ports().flat_map(|(.., port)| &port.refuses).find(|(refused, _)| *refused == kind) {
             Some((_, reason)) => refuse(reason),
             None if in_line.is_some_and(|harm| harm.originates() || matches!(harm, Harm::Spacing(..))) => {
-                refuse("in line, the bench makes and shapes no messages")
+                refuse(&format!("{how}, the bench makes and shapes no messages"))
             }
             None if let Some(param) = astride => refuse(&format!(
-                "in line, it passes on each part of {} before it has the rest, on which {} depends",
+                "{how}, it passes on each part of {} before it has the rest, on which {} depends",
                 self.icd[aim.message].name, param.name
             )),
             None if needs_both && !self.is_off(id) && bus.traits.lanes != Lanes::ALL => {

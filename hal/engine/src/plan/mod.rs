@@ -149,6 +149,7 @@ impl Config {
         value: Option<&Value>,
         status: Status,
     ) -> Result<Change, Refusal> {
+        self.require_own(id.0)?;
         let param = &self.icd[id];
         if !param.layout.can_say(status) {
             let hint = match param.layout.word {
@@ -164,6 +165,7 @@ impl Config {
     }
 
     fn settable(&self, id: ParamId) -> Result<(), Refusal> {
+        self.require_own(id.0)?;
         if self.icd[id].auto.is_some() {
             let message = format!("{} is filled in for every message", self.icd.path(Element::Param(id)));
             return Err(Refusal::new(Reason::Conflict, message).hint("`inject --force` overrides it"));
@@ -201,6 +203,7 @@ impl Config {
         to: Option<SocketAddrV4>,
     ) -> Result<Action, Refusal> {
         let id = self.message(target, Some(Side::Tx))?;
+        self.require_own(id)?;
         let message = &self.icd[id];
         if to.is_some() && !message.any_destination {
             let refusal =
@@ -256,6 +259,7 @@ impl Config {
         let condition = Condition::compile(&spec.condition, &self.icd)?;
         for input in condition.reads().inputs.iter().filter(|input| input.commanded) {
             self.require_side(Element::Param(input.param), Side::Tx)?;
+            self.require_own(input.param.0)?;
         }
         Ok(condition)
     }

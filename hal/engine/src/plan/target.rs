@@ -34,7 +34,17 @@ impl Config {
 
     /// Whether the bench sends or forwards a message.
     pub(super) fn passes(&self, message: MessageId) -> bool {
-        self.side(message) == Side::Tx || self.is_in_line(message.0)
+        let both_ways = self.buses[message.0.0].traits.replayed.is_some_and(|replayed| replayed.both_ways);
+        self.side(message) == Side::Tx || self.is_in_line(message.0) || both_ways
+    }
+
+    /// Refuses a message that the bench does not encode itself.
+    pub(super) fn require_own(&self, message: MessageId) -> Result<(), Refusal> {
+        if !self.is_replayed(message.0) {
+            return Ok(());
+        }
+        let text = format!("{} is replayed from a capture", self.icd.path(Element::Message(message)));
+        Err(Refusal::new(Reason::Conflict, text).hint("`inject --force` changes a value on the way"))
     }
 
     /// Those that are `wanted`, if there are any.

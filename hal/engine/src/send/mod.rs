@@ -110,7 +110,9 @@ impl Sender {
             outputs: messages
                 .iter()
                 .enumerate()
-                .map(|(index, message)| sends(index).then(|| Output::new(message)))
+                .map(|(index, message)| {
+                    (sends(index) && !config.is_replayed(bus)).then(|| Output::new(message))
+                })
                 .collect(),
             schedule: BinaryHeap::new(),
             changes: VecDeque::new(),
