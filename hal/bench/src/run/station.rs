@@ -26,6 +26,8 @@ pub(crate) struct Station {
     asked: Nanos,
     incoming: Traffic,
     taps: Taps,
+    /// For each bus, the lanes that it does not hear.
+    unplugged: Vec<Lanes>,
 }
 
 /// Who gets a copy of the traffic.
@@ -55,6 +57,7 @@ impl Station {
         let lag = config.buses.iter().flat_map(BusSetup::ports).map(|(.., port)| port.lag).max().unwrap_or(0);
         let clock = config.has_real_port().then(|| clock.clone());
         Self {
+            unplugged: vec![Lanes::NONE; config.buses.len()],
             engine,
             drivers,
             clock,
@@ -76,6 +79,14 @@ impl Station {
 
     pub fn add_watcher(&mut self, tap: Tap) {
         self.taps.watchers.push(tap);
+    }
+
+    /// Makes it deaf on one network of every bus that has that.
+    pub fn unplug(&mut self, network: &str) {
+        for ((_, bus), unplugged) in self.engine.config().icd.buses().zip(&mut self.unplugged) {
+            let lane = bus.lanes.iter().position(|name| name.eq_ignore_ascii_case(network));
+            *unplugged = lane.map_or(*unplugged, |lane| unplugged.or(Lanes::only(lane)));
+        }
     }
 
     pub fn wakers(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
@@ -102,7 +113,9 @@ impl Station {
         }
         if !self.incoming.is_empty() {
             self.taps.all().for_each(|tap| tap.copy(&self.incoming));
-            self.incoming.iter().for_each(|packet| self.engine.receive(packet));
+            let heard =
+                self.incoming.iter().filter(|packet| !self.unplugged[packet.bus.0].contains(packet.lane));
+            heard.for_each(|packet| self.engine.receive(packet));
         }
         self.engine.observe(now, self.delivered);
         Ok(())

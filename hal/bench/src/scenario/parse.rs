@@ -83,7 +83,8 @@ fn step(line: &str, grammar: &mut clap::Command, folder: &Path) -> Result<Option
         Refusal::new(Reason::Syntax, "a quote is never closed")
             .hint("put text with an apostrophe in double quotes")
     };
-    let mut words = shlex::split(line).ok_or_else(unclosed)?;
+    // A line that was pasted from a document may have no-break spaces.
+    let mut words = shlex::split(&line.replace(['\u{A0}', '\u{202F}'], " ")).ok_or_else(unclosed)?;
     let Some(verb) = words.first_mut() else { return Ok(None) };
     if grammar.find_subcommand(verb.to_lowercase()).is_none() {
         let verbs = grammar.get_subcommands().map(clap::Command::get_name);
