@@ -86,7 +86,7 @@ columns! {
         "dstport destport udpdestination udpdst udpdest udpdestinationport udpdstport udpdestport destinationudp
          destinationudpport dstudp destudp";
     Size "size" Message Whole "messagesize msgsize messagelength msglength payloadsize payloadlength maxmessagesize";
-    Label "label" Param Label "lbl labelnumber labelno labelid arinclabel";
+    Label "label" Param Label "lbl labelnumber labelno labelid arinclabel codeno";
     Sdi "sdi" Param Sdi "sourcedestinationidentifier";
     Ssm "ssm" Param Word "ssmtype";
     Layout "layout" Param Word "";
@@ -118,13 +118,15 @@ columns! {
     Variable "variable" Param Flag "";
     StatusByte "status_byte" Param Byte "statusoffset statusbyteoffset fsbyte fsoffset functionalstatusoffset";
     Signed "signed" Param Flag "sign";
+    SignBit "sign_bit" Param Bits "signposition signpos signbitposition";
+    ByteOrder "byte_order" Param Word "endian endianness endianess";
     Digits "digits" Param Other "";
     Resolution "resolution" Param Number
         "res scale scalefactor scaling factor lsbvalue lsbweight lsbresolution resolutionlsb weight gain";
     Minutes "minutes" Param Number "";
     Offset "offset" Param Number "bias valueoffset";
     Unit "unit" Param Text "units engunit engunits engineeringunit engineeringunits uom";
-    Range "range" Param Other "valuerange operationalrange";
+    Range "range" Param Other "valuerange operationalrange rangescale";
     Min "min" Param Number "minvalue rangemin lowerlimit";
     Max "max" Param Number "maxvalue rangemax upperlimit";
     Wrap "wrap" Param Flag "";

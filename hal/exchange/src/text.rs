@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
 use avbus_icd::time::{MICROSECOND, MILLISECOND, SECOND};
 use avbus_icd::{Nanos, Value};
@@ -17,16 +18,43 @@ pub(crate) fn is_ditto(cell: &str) -> bool {
     matches!(cell, "\"" | "''" | "\u{3003}")
 }
 
+/// What a name is without its number or a remark in brackets: `parity` of `Parity (odd)`, `spare` of `SPARE_2`.
+pub(crate) fn stem(name: &str) -> String {
+    let letters = name.chars().take_while(|&c| c != '(').filter(|c| c.is_alphabetic());
+    letters.flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a [`stem`] names bits that hold nothing.
+pub(crate) fn is_spare(stem: &str) -> bool {
+    matches!(stem, "spare" | "spares" | "reserved" | "unused" | "notused" | "padding")
+}
+
+/// The bits, counting from 1, of the part of an ARINC 429 word that a [`stem`] names.
+pub(crate) fn word_part(stem: &str) -> Option<RangeInclusive<i128>> {
+    Some(match stem.strip_suffix("bit").or(stem.strip_suffix("bits")).unwrap_or(stem) {
+        "label" => 1..=8,
+        "sdi" | "sourcedestinationidentifier" => 9..=10,
+        "sign" => 29..=29,
+        "ssm" | "signstatusmatrix" => 30..=31,
+        "parity" | "oddparity" => 32..=32,
+        _ => return None,
+    })
+}
+
 /// One spelling for names that look the same, as those copied from documents do.
 pub(crate) fn tidy(name: &str) -> Cow<'_, str> {
     let plain = |c: char| if c.is_whitespace() && !c.is_ascii() { ' ' } else { c };
     if name.is_ascii() { name.into() } else { name.nfc().map(plain).collect() }
 }
 
-/// Puts apostrophes around text that a spreadsheet would take for a formula or a number, or that would be tidied.
+/// Puts apostrophes around text that a spreadsheet would take for a formula or a number, or that an import would tidy
+/// or pass over.
 pub(crate) fn to_cell(text: &str) -> Cow<'_, str> {
     let is_odd = |c: char| c.is_control() && c != '\n' || matches!(c, '\u{FFFE}' | '\u{FFFF}');
+    let stem = stem(text);
     let is_safe = !text.starts_with(['=', '+', '-', '@', '\'', '"', '#'])
+        && !is_spare(&stem)
+        && word_part(&stem).is_none()
         && !is_blank(text)
         && !is_ditto(text)
         && tidy(text.trim()) == text

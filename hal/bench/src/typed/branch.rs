@@ -42,6 +42,11 @@ impl Place {
     pub(super) fn new(node: Node, children: Vec<Self>) -> Self {
         Self(Arc::new(Found { node, children, made: OnceLock::new() }))
     }
+
+    /// Not part of [`plain`], which is compiled anew for each message of an ICD.
+    fn nth(&self, nth: usize) -> &Self {
+        nth.checked_sub(1).map_or(self, |index| &self.0.children[index])
+    }
 }
 
 /// What can stand for an element.
@@ -53,7 +58,7 @@ pub trait Make {
 /// What stands for the `nth` child of an element, counting from 1, or with 0 for the element itself.
 #[inline(never)]
 pub fn plain<T: Make>(place: &Place, nth: usize) -> T {
-    T::make(nth.checked_sub(1).map_or(place, |index| &place.0.children[index]))
+    T::make(place.nth(nth))
 }
 
 /// The same within the type that adds the faults of its bus type.

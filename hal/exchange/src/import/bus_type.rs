@@ -24,7 +24,7 @@ pub(super) struct BusType {
     /// The unit of a speed that has none.
     speed_unit: Option<Unit>,
     /// The columns that only the other bus type has.
-    lacks: &'static [Column],
+    pub lacks: &'static [Column],
     speeds: fn(&Value) -> bool,
     levels: &'static [(Column, Level)],
     /// Reads a parameter's type and position.
@@ -53,6 +53,15 @@ pub(super) static ARINC429: BusType = BusType {
     speed_unit: None,
     lacks: &[
         Column::MacConstant,
+        Column::Bag,
+        Column::Lmax,
+        Column::Networks,
+        Column::Equipment,
+        Column::SkewMax,
+        Column::MaxJitter,
+        Column::Integrity,
+        Column::Redundancy,
+        Column::Reply,
         Column::Port,
         Column::SourcePort,
         Column::DestinationPort,

@@ -8,7 +8,7 @@ use avbus_icd::{Nanos, Value, time};
 
 use super::Mapping;
 use super::heading::{Style, Unit, duration_unit, squeezed};
-use super::remark::{Mistake, Place, question, wrong};
+use super::remark::{Mistake, Place, argument, question, wrong};
 use crate::column::{Column, Kind};
 use crate::text;
 
@@ -148,7 +148,8 @@ impl Cell<'_> {
     }
 
     fn label(&self) -> Result<Label, Mistake> {
-        let lower = self.text.to_lowercase();
+        // People keep a leading zero by typing an apostrophe before it.
+        let lower = self.text.trim_matches('\'').to_lowercase();
         let marked = [("0o", 8), ("0x", 16)]
             .into_iter()
             .find_map(|(mark, radix)| Some((lower.strip_prefix(mark)?, radix)));
@@ -156,11 +157,9 @@ impl Cell<'_> {
             let hint = answers("labels", "octal or --labels decimal", "Label (octal)");
             return Err(self.place.refuses(question("are labels octal or decimal?", hint)));
         };
-        let digits = digits
-            .split_once(['.', ','])
-            .filter(|(_, zeros)| whole(zeros) == Some(0))
-            .map_or(digits, |(d, _)| d);
-        u8::from_str_radix(digits, radix).map(Label).map_err(|_| match radix {
+        // A spreadsheet may have made `270.0` or `2.70E+02` of it.
+        let plain = whole(digits).filter(|_| digits.contains(['.', ','])).map(|whole| whole.to_string());
+        u8::from_str_radix(plain.as_deref().unwrap_or(digits), radix).map(Label).map_err(|_| match radix {
             8 => self.is_not("an octal label", "it has the digits 0 to 7, and goes up to 377"),
             10 => self.is_not("a decimal label", "it goes up to 255"),
             _ => self.is_not("a label in hex", "it goes up to FF"),
@@ -174,7 +173,8 @@ impl Cell<'_> {
             (_, Some(binary @ (10 | 11))) => Ok(Some(binary - 8)),
             _ => {
                 let text = shown(&self.text);
-                let hint = format!("say what it means, as in --word 'sdi:{}=any'", text.trim_matches('`'));
+                let word = argument(&format!("sdi:{}=any", text.trim_matches('`')));
+                let hint = format!("say what it means, as in --word {word}");
                 Err(self
                     .place
                     .refuses(question(format!("{text} is not an SDI: 0 to 3, 00 to 11, or any"), hint)))

@@ -5,9 +5,9 @@ use avbus_icd::{Value, suggest, time};
 
 use super::bus_type::BusType;
 use super::cell::{Cell, Record, fit_name};
-use super::heading::squeezed;
+use super::heading::{Style, squeezed};
 use super::node::{Fact, Named, Node};
-use super::remark::{Log, Mistake, Place, question, wrong};
+use super::remark::{Log, Mistake, Place, argument, question, wrong};
 use super::write::Keys;
 use super::{Mapping, param};
 use crate::column::{Column, Level};
@@ -20,6 +20,8 @@ pub(super) struct Bus {
     pub bus_type: &'static BusType,
     pub links: Named<()>,
     pub messages: Named<Named<Keys>>,
+    /// Each message whose first row leaves its period empty, after the message above it.
+    unsaid_periods: Vec<(usize, usize)>,
 }
 
 pub(super) struct Draft<'a> {
@@ -110,14 +112,21 @@ impl<'a> Draft<'a> {
         if scope.bus.replace(at) != Some(at) {
             (scope.message, scope.address) = (None, None);
         }
+        let has_bus = scope.columns.contains(&Column::Bus) || self.given(Column::Bus).is_some();
         let (mapping, bus) = (self.mapping, &mut self.buses.nodes[at]);
         let bus_type = bus.within.bus_type;
+        let is_foreign =
+            |cell: &Cell<'_>| bus_type.lacks.contains(&cell.column) && cell.column.level() != Level::Param;
+        record
+            .cells
+            .iter()
+            .filter(|cell| is_foreign(cell))
+            .for_each(|cell| pass_over(cell, bus_type, has_bus, log));
         record.cells.iter_mut().for_each(|cell| bus_type.complete(cell));
         let of = |level| {
-            record
-                .cells
-                .iter()
-                .filter(move |cell| bus_type.level(cell.column) == level && !is_name(cell.column))
+            record.cells.iter().filter(move |cell| {
+                bus_type.level(cell.column) == level && !is_name(cell.column) && !is_foreign(cell)
+            })
         };
         of(Level::Sut).for_each(|cell| self.sut.learn(cell, mapping, log));
         of(Level::Bus).for_each(|cell| bus.learn(cell, mapping, log));
@@ -128,8 +137,16 @@ impl<'a> Draft<'a> {
             has_param || record.get(Column::Message).is_some() || of(Level::Message).next().is_some();
         scope.address = address[0].clone().or(scope.address.take());
         let messages = &mut bus.within.messages;
+        let known = messages.nodes.len();
         scope.message =
             has_message.then(|| find_message(messages, &record, address, bus_type, scope, log)).flatten();
+        if scope.message == Some(known) && scope.columns.contains(&Column::Period) {
+            let above =
+                known.checked_sub(1).filter(|&above| messages.nodes[above].place.sheet == record.place.sheet);
+            bus.within
+                .unsaid_periods
+                .extend(above.filter(|_| record.get(Column::Period).is_none()).zip(scope.message));
+        }
         let mut message = scope.message.map(|at| &mut messages.nodes[at]);
         if let Some(message) = &mut message {
             let own = of(Level::Message).chain(record.get(Column::Vl));
@@ -158,6 +175,12 @@ impl<'a> Draft<'a> {
                 if record.get(cell.column).is_none() {
                     record.cells.push(cell);
                 }
+            }
+            let is_bnr = record.get(Column::Type).is_some_and(|cell| cell.type_word().ok() == Some("bnr"));
+            let says_sign = [Column::SignBit, Column::Signed].into_iter().any(|c| record.get(c).is_some());
+            if is_bnr && !says_sign && scope.columns.contains(&Column::SignBit) {
+                let (style, place) = (Style::default(), record.place);
+                record.cells.push(Cell { column: Column::Signed, text: "no".into(), style, place });
             }
             let added = add_param(message, &record, bus_type, mapping, log);
             log.accept(added);
@@ -198,7 +221,12 @@ impl<'a> Draft<'a> {
         {
             log.note(record.place, format!("{} and {} are two buses", shown(&alike.name), shown(&name)));
         }
-        let bus = || Bus { bus_type, links: Named::default(), messages: Named::default() };
+        let bus = || Bus {
+            bus_type,
+            links: Named::default(),
+            messages: Named::default(),
+            unsaid_periods: Vec::new(),
+        };
         Ok(self.buses.find_or_add(&name, record.place, bus))
     }
 
@@ -246,16 +274,49 @@ impl<'a> Draft<'a> {
                 .nodes
                 .iter_mut()
                 .for_each(|m| m.fall_back(Level::Message, (&name, bus_type), mapping, log));
+            bus.within.settle_periods(mapping, log);
         }
+    }
+}
+
+impl Bus {
+    /// A message with no period is never sent by itself and never goes stale, so that is not assumed lightly.
+    fn settle_periods(&mut self, mapping: &Mapping, log: &mut Log) {
+        let (messages, sampling) = (&mut self.messages.nodes, Value::Text("sampling".into()));
+        for &(above, at) in &self.unsaid_periods {
+            let is_open = messages[at].fact(Column::Period).is_none()
+                && messages[at].value(Column::Port).is_none_or(|port| *port == sampling);
+            let period =
+                messages[above].fact(Column::Period).filter(|period| period.value.is_some()).cloned();
+            match (period.filter(|_| is_open), mapping.answer_to("empty_period")) {
+                (Some(period), Some("above")) => messages[at].facts.push(period),
+                (Some(_), None) => log.add(messages[at].place.refuses(question(
+                    "does a message with an empty period have that of the one above, or none?",
+                    "add --empty-period above or --empty-period aperiodic",
+                ))),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Leaves out a cell that only the other bus type has a key for, unless it may be what tells the buses apart.
+fn pass_over(cell: &Cell<'_>, bus_type: &BusType, has_bus: bool, log: &mut Log) {
+    let message = format!("a bus of type {} has no `{}`", bus_type.name, cell.column.name());
+    if !has_bus && matches!(cell.column, Column::Port | Column::Networks | Column::Equipment) {
+        let hint =
+            "if this column names the bus, add --column 'HEADING=bus', or else --column 'HEADING=ignore'";
+        log.add(cell.place.refuses(question(message, hint)));
+    } else {
+        log.note_once(cell.place, format!("not imported, here and below: {message}"));
     }
 }
 
 fn missing(column: Column, of: &str, bus: &str) -> avbus_icd::Refusal {
     let (name, choices) =
         (column.name(), if column == Column::Speed { ["high", "low"] } else { ["to-sut", "from-sut"] });
-    let [one, other] = choices;
-    let hint =
-        format!("add --{name} '{bus}={one}' or '{bus}={other}'; without the name, it is for every bus");
+    let [one, other] = choices.map(|choice| argument(&format!("{bus}={choice}")));
+    let hint = format!("add --{name} {one} or {other}; without the name, it is for every bus");
     question(format!("the {name} of {of} is not known"), hint)
 }
 
@@ -312,9 +373,6 @@ fn find_message(
     if is_new && !scope.columns.contains(&Column::Period) {
         messages.nodes[at].facts.extend(period_between(record, log));
     }
-    if is_new && scope.columns.contains(&Column::Period) && record.get(Column::Period).is_none() {
-        log.note(record.place, format!("the period of {name} is empty, and does not repeat the one above"));
-    }
     Some(at)
 }
 
@@ -335,7 +393,7 @@ fn add_param(
     mapping: &Mapping,
     log: &mut Log,
 ) -> Result<(), Mistake> {
-    if let Some(cell) = param::filler(record) {
+    if let Some(cell) = param::filler(record, bus_type) {
         log.note(record.place, format!("not imported, since it is no parameter: {}", shown(&cell.text)));
         return Ok(());
     }

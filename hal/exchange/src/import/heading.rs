@@ -63,12 +63,18 @@ impl Heading {
         let has_seconds = words(&text).last().is_some_and(|word| word == "s");
         qualified(&squeezed(&text), has_seconds, 3).or_else(|| {
             // A remark that is not understood is passed over only where it cannot change what the numbers mean.
-            let column = *COLUMNS.get(&squeezed(text.split(['(', '[']).next()?))?;
+            let column = Self::before_remark(&text)?;
             let is_safe =
                 matches!(column.kind(), Kind::Name | Kind::Text | Kind::Word | Kind::Flag | Kind::Duration)
-                    || matches!(column, Column::Resolution | Column::Values | Column::Sdi);
+                    || matches!(column, Column::Values | Column::Sdi)
+                    || column == Column::Resolution && !may_rescale(&text);
             is_safe.then_some(Self { column, style: Style::default() })
         })
+    }
+
+    /// The column that a heading would be without what it has in brackets.
+    pub fn before_remark(text: &str) -> Option<Column> {
+        COLUMNS.get(&squeezed(text.split(['(', '[']).next()?)).copied()
     }
 
     /// Takes in one remark, if it suits the column.
@@ -100,6 +106,13 @@ impl Heading {
         }
         Some(self)
     }
+}
+
+/// Whether a remark on a resolution has a factor, as `(x1000)` does, or turns it round, as `(counts/unit)` does.
+fn may_rescale(heading: &str) -> bool {
+    let words = words(heading.split_once(['(', '[']).unwrap_or_default().1);
+    let is_inverse = matches!(&words[..], [first, _, ..] if ["bit", "count", "lsb", "raw", "step"].contains(&first.trim_end_matches('s')));
+    is_inverse || words.iter().any(|word| word.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// A known name with up to `depth` remarks before or after it.

@@ -11,7 +11,7 @@ use super::heading::{Heading, Style, squeezed};
 use crate::column::{Column, Kind};
 
 /// Each question, with its answers.
-const QUESTIONS: [(&str, &[&str]); 7] = [
+const QUESTIONS: [(&str, &[&str]); 8] = [
     ("first_bit", &["0", "1"]),
     ("first_byte", &["0", "1"]),
     ("labels", &["octal", "decimal", "hex"]),
@@ -19,6 +19,7 @@ const QUESTIONS: [(&str, &[&str]); 7] = [
     ("seen_from", &["sut", "bench"]),
     ("step_from", &["range", "resolution"]),
     ("bool_bytes", &["4", "1"]),
+    ("empty_period", &["above", "aperiodic"]),
 ];
 
 /// A company's own headings and words, values for empty cells, and answers to what an import cannot know.

@@ -7,8 +7,7 @@ use toml::de::{DeTable, DeValue};
 use super::Mapping;
 use super::bus_type::BusType;
 use super::cell::{Cell, Record, real, whole};
-use super::heading::squeezed;
-use super::position::{Shape, from_zero};
+use super::position::{Shape, from_zero, sign_counted, stated_bits};
 use super::remark::{Log, Mistake, question, wrong};
 use super::write::Keys;
 use crate::column::{Column, Level};
@@ -18,13 +17,26 @@ use crate::text;
 const ROUNDING: f64 = 0.25;
 
 /// The cell which shows that a row only accounts for bits that hold no parameter.
-pub(super) fn filler<'r>(record: &'r Record<'_>) -> Option<&'r Cell<'r>> {
-    let fillers = [
-        "spare", "spares", "reserved", "unused", "notused", "pad", "padding", "label", "sdi", "ssm", "parity",
-    ];
-    let cell = record.get(Column::Type).or(record.get(Column::Param))?;
-    let is_filler = fillers.contains(&squeezed(&cell.text).trim_end_matches(|c: char| c.is_ascii_digit()));
-    is_filler.then(|| record.get(Column::Param).unwrap_or(cell))
+pub(super) fn filler<'r>(record: &'r Record<'_>, bus_type: &BusType) -> Option<&'r Cell<'r>> {
+    let (name, kind) = (record.get(Column::Param), record.get(Column::Type));
+    let stem = text::stem(&kind.or(name)?.text);
+    if stem == "pad" || text::is_spare(&stem) || text::word_part(&stem).is_some() {
+        return name.or(kind);
+    }
+    // Apostrophes say that it is a name and no more, and a default that the bits must be sent.
+    let is_set = |column| record.get(column).is_some_and(|cell| whole(&cell.text) != Some(0));
+    let name = name
+        .filter(|name| !name.text.starts_with('\'') && !is_set(Column::Default) && !is_set(Column::Auto))?;
+    let stem = text::stem(&name.text);
+    let in_word = bus_type.level(Column::Label) != Level::Param || record.get(Column::Label).is_some();
+    let is_part = || {
+        let part = text::word_part(&stem).filter(|_| in_word)?;
+        let bits = stated_bits(record)?;
+        // Unless the fields leave out their signs, a bit of this name is a discrete.
+        let is_own = part != (29..=29) || sign_counted(record, name.place).ok() == Some(false);
+        Some(is_own && bits.iter().all(|bit| part.contains(bit)))
+    };
+    (text::is_spare(&stem) || is_part() == Some(true)).then_some(name)
 }
 
 pub(super) fn read(
@@ -34,10 +46,11 @@ pub(super) fn read(
     log: &mut Log,
 ) -> Result<Keys, Mistake> {
     let mut row = Reader { record, mapping, keys: Keys::default() };
+    record.read(Column::ByteOrder, Cell::big_endian)?;
     let shape = (bus_type.place_param)(record, &mut row.keys)?;
     let places_words = bus_type.level(Column::Label) == Level::Param;
     let idle: &[Column] = match (shape.in_word, places_words) {
-        (false, _) => &[Column::Sdi, Column::Ssm, Column::Layout, Column::Significant],
+        (false, _) => &[Column::Sdi, Column::Ssm, Column::Layout, Column::Significant, Column::SignBit],
         (true, false) => &[Column::Byte, Column::Layout],
         (true, true) => &[],
     };

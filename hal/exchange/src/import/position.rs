@@ -71,8 +71,19 @@ fn span(record: &Record<'_>, width: Option<&Cell<'_>>, slack: i128) -> Result<Op
     Ok(Some(Span { low, high, is_lone, is_counted, place: cell.place }))
 }
 
+/// The first and last bit that a row gives, counting from 1, if they can be read.
+pub(super) fn stated_bits(record: &Record<'_>) -> Option<[i128; 2]> {
+    let span = span(record, record.get(Column::BitCount).or(record.get(Column::Length)), 0).ok()??;
+    Some([span.low + 1, span.high + 1])
+}
+
 fn type_of<'r>(record: &'r Record<'_>) -> Result<(&'static str, &'r Cell<'r>), Mistake> {
-    let missing = || record.place.refuses(wrong("this parameter has no type", "fill in the column `type`"));
+    let missing = || {
+        record.place.refuses(wrong(
+            "this parameter has no type",
+            "fill in the column `type`; if yours is called otherwise, add --column 'HEADING=type'",
+        ))
+    };
     let cell = record.get(Column::Type).ok_or_else(missing)?;
     Ok((cell.type_word()?, cell))
 }
@@ -82,7 +93,7 @@ fn lone_number(place: Place, type_name: &str) -> Mistake {
     place.refuses(wrong(format!("one number does not say which bits a {type_name} has"), hint))
 }
 
-fn sign_counted(record: &Record<'_>, place: Place) -> Result<bool, Mistake> {
+pub(super) fn sign_counted(record: &Record<'_>, place: Place) -> Result<bool, Mistake> {
     let said = record
         .cells
         .iter()
@@ -128,6 +139,12 @@ pub(super) fn in_word(record: &Record<'_>, keys: &mut Keys) -> Result<Shape, Mis
                 .is_not("a type within an ARINC 429 word", "those are bnr, bcd, discrete, uint and iso5"));
         }
     };
+    if let Some(cell) = record.get(Column::SignBit).filter(|_| !signed && matches!(type_name, "bnr" | "uint"))
+    {
+        return Err(cell
+            .place
+            .refuses(wrong("this row has a sign bit, but its type has no sign", "make them agree")));
+    }
     let significant = record.get(Column::Significant);
     let width =
         record.get(Column::BitCount).or(record.get(Column::Length)).or(significant.filter(|_| word != "bcd"));
@@ -168,6 +185,12 @@ pub(super) fn in_word(record: &Record<'_>, keys: &mut Keys) -> Result<Shape, Mis
 /// The top bit, counting from 1. Above bit 29 lies the SSM, so a field that is said to end there has its sign in it.
 fn with_sign(record: &Record<'_>, span: &Span, signed: bool) -> Result<i128, Mistake> {
     let high = span.high + 1;
+    if let Some(cell) = record.get(Column::SignBit).filter(|_| signed) {
+        let sign = from_zero(cell)?.0 + 1;
+        let apart =
+            || cell.is_not("the field's top bit, or the one above it", "an ICD has a BNR's bits in one run");
+        return (high..=high + 1).contains(&sign).then_some(sign).ok_or_else(apart);
+    }
     match sign_counted(record, span.place) {
         _ if !signed || high > TOP_BIT => Ok(high),
         Ok(false) if high == TOP_BIT - 1 => Ok(TOP_BIT),

@@ -35,6 +35,11 @@ pub(super) fn question(message: impl Into<String>, hint: impl Into<String>) -> R
     Refusal::new(Reason::Ambiguous, message).hint(hint)
 }
 
+/// A user's text as one argument of a command that a hint suggests.
+pub(super) fn argument(text: &str) -> String {
+    format!("'{}'", text.replace(char::is_control, " ").replace('\'', "'\\''"))
+}
+
 /// Something that is wrong in an imported file, or that was left out of the ICD.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Remark {

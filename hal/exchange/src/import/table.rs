@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use avbus_icd::file::cell::{Marks, shown};
 
 use super::Mapping;
-use super::cell::{Cell, Record};
+use super::cell::{Cell, Record, real};
 use super::draft::{Draft, Scope};
 use super::heading::{Heading, is_remark, squeezed};
-use super::remark::{Log, Mistake, Place, wrong};
+use super::remark::{Log, Mistake, Place, argument, question, wrong};
 use super::sheet::{Content, Nature, Row, Sheet};
 use crate::column::{Column, Kind};
 use crate::text::{is_blank, is_ditto};
@@ -57,6 +57,7 @@ pub(super) fn read(sheets: &[Sheet], draft: &mut Draft<'_>, log: &mut Log) {
         .sort_by_key(|table| ![Column::Vl, Column::Label, Column::BusType].into_iter().any(|c| table.has(c)));
     let mut marks = Marks::default();
     for table in tables.iter().filter(|table| table.is_clear(log)).collect::<Vec<_>>() {
+        table.ask_for_scale(draft.mapping, log);
         table.feed(draft, &mut marks, log);
     }
     let doubt = marks.doubt(sheets[0].separator.unwrap_or(b','));
@@ -118,14 +119,14 @@ impl<'a> Table<'a> {
         });
         let lists_messages =
             !has_params && !self.has(Column::Message) && (self.has(Column::Size) || self.has(Column::Label));
+        let sizes = self.headings.values().filter(|heading| heading.column == Column::Size).count();
+        let sizes_params = has_params && (sizes > 1 || !self.has(Column::Vl));
         for (column, heading) in &mut self.headings {
             match &*squeezed(&self.titles[column]) {
                 _ if mapping.heading(&self.titles[column]).is_some() => {}
                 "bits" if counts_bits => heading.column = Column::BitCount,
                 "name" if lists_messages => heading.column = Column::Message,
-                "byte" | "statusbyte" | "finebyte" if mapping.answer_to("first_byte").is_none() => {
-                    heading.style.first = Some(0);
-                }
+                "size" | "sizebytes" if sizes_params => heading.column = Column::Length,
                 _ => {}
             }
             heading.style = mapping.complete(*heading);
@@ -153,6 +154,45 @@ impl<'a> Table<'a> {
             }
         }
         seen.len() == self.headings.len()
+    }
+
+    /// Asks about each unknown column that may scale the values, since they would be wrong without it.
+    fn ask_for_scale(&self, mapping: &Mapping, log: &mut Log) {
+        let cells =
+            |at: u32| self.rows.iter().filter_map(move |row| row.cells.iter().find(|cell| cell.column == at));
+        let has_step = [Column::Resolution, Column::Range, Column::Minutes].into_iter().any(|column| {
+            self.has(column) || mapping.defaults.iter().any(|fallback| fallback.heading.column == column)
+        });
+        let needs_step = |(&at, heading): (&u32, &Heading)| {
+            let is_scaled = |cell: &Content| {
+                let word = squeezed(mapping.meaning(Column::Type, &cell.text).unwrap_or(&cell.text));
+                word.contains("bnr") || word == "bcd"
+            };
+            heading.column == Column::Type && cells(at).any(is_scaled)
+        };
+        let lacks_step = !has_step && self.headings.iter().any(needs_step);
+        for (&at, title) in self.titles.iter().filter(|(at, _)| !self.headings.contains_key(at)) {
+            let meant = Heading::before_remark(title)
+                .filter(|column| matches!(column, Column::Resolution | Column::Offset));
+            let Some(column) =
+                meant.or(lacks_step.then_some(Column::Resolution)).filter(|&column| !self.has(column))
+            else {
+                continue;
+            };
+            if mapping.heading(title).is_none() && cells(at).any(|cell| real(&cell.text).is_some()) {
+                let [is, is_not] =
+                    [column.name(), "ignore"].map(|meaning| argument(&format!("{title}={meaning}")));
+                let message = format!(
+                    "is {} the {} in value = raw \u{d7} resolution + offset?",
+                    shown(title),
+                    column.name()
+                );
+                log.add(
+                    self.place(self.header, at)
+                        .refuses(question(message, format!("add --column {is} or --column {is_not}"))),
+                );
+            }
+        }
     }
 
     fn feed(&self, draft: &mut Draft<'_>, marks: &mut Marks<Place>, log: &mut Log) {

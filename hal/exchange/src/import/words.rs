@@ -6,7 +6,7 @@ use avbus_icd::file::cell::{number, shown};
 use super::Mapping;
 use super::cell::{Cell, whole};
 use super::heading::{Unit, rate_unit, squeezed};
-use super::remark::{Mistake, question};
+use super::remark::{Mistake, argument, question};
 use crate::column::Column;
 
 /// Each word of an ICD or of this importer, and the others for it.
@@ -22,6 +22,8 @@ const PORTS: Synonyms = &[
     ("echo-reply", ""),
 ];
 const SSM_TABLES: Synonyms = &[("bnr", "binary"), ("bcd", ""), ("discrete", "dis dsc disc")];
+const BYTE_ORDERS: Synonyms =
+    &[("big", "bigendian be motorola msbfirst network"), ("little", "littleendian le intel lsbfirst")];
 const LAYOUTS: Synonyms = &[("wire", ""), ("natural", "")];
 const NEGATIVES: Synonyms = &[("append", ""), ("magnitude", ""), ("signed", "")];
 /// `sut` and `bench` say who sends; `out` and `in` leave open whose view it is.
@@ -33,7 +35,10 @@ const DIRECTIONS: Synonyms = &[
 ];
 /// `ubnr`, `discrete`, `int` and `float` become one of the others, by the rest of their row.
 const TYPES: Synonyms = &[
-    ("bnr", "binary scaled sbnr signedbnr bnrsigned twoscomplement 2scomplement"),
+    (
+        "bnr",
+        "binary scaled sbnr signedbnr bnrsigned twoscomplement 2scomplement bnrtwoscomplement bnr2scomplement",
+    ),
     ("ubnr", "uscaled unsignedbnr bnrunsigned"),
     ("bcd", ""),
     ("iso5", "iso iso646"),
@@ -68,8 +73,8 @@ impl Cell<'_> {
         synonyms.iter().find(fits).map(|&(word, _)| word).ok_or_else(|| {
             let (name, text) = (self.column.name(), shown(&self.text));
             let known = Vec::from_iter(synonyms.iter().map(|&(word, _)| word)).join(", ");
-            let hint =
-                format!("say with --word '{name}:{}=WORD' which it means: {known}", text.trim_matches('`'));
+            let word = argument(&format!("{name}:{}=WORD", text.trim_matches('`')));
+            let hint = format!("say with --word {word} which it means: {known}");
             self.place.refuses(question(format!("{text} is not known in the column `{name}`"), hint))
         })
     }
@@ -80,6 +85,16 @@ impl Cell<'_> {
 
     pub fn bus_type_word(&self) -> Result<&'static str, Mistake> {
         self.choose(BUS_TYPES)
+    }
+
+    pub fn big_endian(&self) -> Result<(), Mistake> {
+        match self.choose(BYTE_ORDERS)? {
+            "big" => Ok(()),
+            _ => Err(self.is_not(
+                "a byte order that an ICD can have",
+                "give it the type opaque, which leaves its bytes as they are, and empty this cell",
+            )),
+        }
     }
 
     pub(super) fn word(&self, mapping: &Mapping) -> Result<Option<Value>, Mistake> {

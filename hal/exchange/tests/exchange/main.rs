@@ -1,6 +1,7 @@
 //! The library from outside.
 
 mod diff;
+mod habits;
 mod round_trip;
 mod schema;
 mod spreadsheets;

@@ -53,20 +53,13 @@ fn whatever_is_left_out_is_listed() {
 #[test]
 fn an_empty_cell_that_may_be_an_oversight_has_a_note() {
     let text = "bus,label,period,name,type,bits,scale\nA\u{a0}1,1,1s,X,bnr,11-29,2\nA 1,2,,Y,bnr,11-29,\na1,3,1s,Z,bool,11,\n";
-    let imported = import(text, ANSWERS).unwrap();
+    let imported = import(text, &format!("{ANSWERS}empty_period = 'aperiodic'")).unwrap();
     assert_eq!(
         Vec::from_iter(imported.icd.buses().map(|(_, bus)| (&*bus.name, bus.messages.len()))),
         [("A 1", 2), ("a1", 1)]
     );
     let notes = Vec::from_iter(imported.notes.iter().map(ToString::to_string)).join("\n");
-    has(
-        &notes,
-        &[
-            "row 3: the period of L002 is empty",
-            "row 3: here and below, a bnr or bcd with no resolution",
-            "`A 1` and `a1` are two buses",
-        ],
-    );
+    has(&notes, &["row 3: here and below, a bnr or bcd with no resolution", "`A 1` and `a1` are two buses"]);
 }
 
 #[test]

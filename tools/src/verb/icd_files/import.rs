@@ -60,6 +60,9 @@ pub struct Import {
     /// Within how many bytes the bit of an AFDX bool counts
     #[arg(long, value_name = "1|4", help_heading = ANSWERS)]
     bool_bytes: Option<String>,
+    /// Whether a message with an empty period has that of the one above
+    #[arg(long, value_name = "above|aperiodic", help_heading = ANSWERS)]
+    empty_period: Option<String>,
     /// A value for the empty cells of a column, as in port=sampling
     #[arg(long, value_name = "COLUMN=VALUE", help_heading = ANSWERS)]
     default: Vec<String>,
@@ -88,6 +91,7 @@ impl Import {
             ("seen_from", &self.seen_from),
             ("step_from", &self.step_from),
             ("bool_bytes", &self.bool_bytes),
+            ("empty_period", &self.empty_period),
         ] {
             answer.iter().try_for_each(|answer| mapping.answer(question, answer))?;
         }
