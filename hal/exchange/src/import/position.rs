@@ -60,7 +60,10 @@ fn span(record: &Record<'_>, width: Option<&Cell<'_>>, slack: i128) -> Result<Op
     let other = end.or(top.filter(|_| start.is_some()).map(from_zero).transpose()?.map(|(bit, _)| bit));
     let (low, high) = match (other, width.map(count).transpose()?.zip(width)) {
         (Some(other), Some((count, width))) if ((one - other).abs() + 1 - count).abs() > slack => {
-            return Err(width.is_not("the number of bits from the first to the last", "make them agree"));
+            return Err(width.is_not(
+                "the number of bits from the first to the last",
+                "make them agree; if the column means something else, add --column 'HEADING=ignore'",
+            ));
         }
         (Some(other), _) => (one.min(other), one.max(other)),
         (None, Some((count, _))) if start.is_some() => (one, one + count - 1),

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use avbus_icd::file::Csv;
 use avbus_icd::file::cell::shown;
 use avbus_icd::{Value, suggest};
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
 
 use super::remark::{ImportError, Log, Place, wrong};
 use super::{Mapping, table};
@@ -50,6 +50,7 @@ pub(super) enum Nature {
     Error,
     Uncomputed,
     StruckThrough,
+    Percentage,
 }
 
 pub(super) fn read(
@@ -124,6 +125,17 @@ fn workbook(bytes: &[u8], mapping: &Mapping, log: &mut Log) -> Result<Vec<Sheet>
     Ok(sheets)
 }
 
+/// What a style makes of a cell, if it shows other than it holds.
+fn look(style: &Style) -> Option<Nature> {
+    let code = style.number_format.as_ref().map_or("", |format| &format.format_code);
+    // In quotes or after a backslash, `%` is only text.
+    let is_percentage = code.split('"').step_by(2).any(|part| part.replace("\\%", "").contains('%'));
+    match &style.font {
+        Some(font) if font.has_strikethrough() => Some(Nature::StruckThrough),
+        _ => is_percentage.then_some(Nature::Percentage),
+    }
+}
+
 fn rows(workbook: &mut Workbook<'_>, name: &str, room: &mut usize) -> Result<Vec<Row>, XlsxError> {
     let mut rows = BTreeMap::<u32, Vec<Content>>::new();
     let mut add = |rows: &mut BTreeMap<_, Vec<_>>, row: u32, content| {
@@ -132,9 +144,7 @@ fn rows(workbook: &mut Workbook<'_>, name: &str, room: &mut usize) -> Result<Vec
         Ok::<_, XlsxError>(())
     };
     let mut reader = workbook.worksheet_cells_reader(name)?;
-    let struck = Vec::from_iter(
-        reader.styles().iter().map(|s| s.font.as_ref().is_some_and(|f| f.has_strikethrough())),
-    );
+    let looks = Vec::from_iter(reader.styles().iter().map(look));
     while let Some(cell) = reader.next_cell_with_formula()? {
         let (text, nature) = match cell.value {
             DataRef::Empty => {
@@ -157,11 +167,15 @@ fn rows(workbook: &mut Workbook<'_>, name: &str, room: &mut usize) -> Result<Vec
     fn find(rows: &mut BTreeMap<u32, Vec<Content>>, (row, column): (u32, u32)) -> Option<&mut Content> {
         rows.get_mut(&row)?.iter_mut().find(|content| content.column == column + 1)
     }
-    if struck.contains(&true) {
+    if looks.iter().any(Option::is_some) {
         let mut reader = workbook.worksheet_cells_reader(name)?;
         while let Some((row, column, style)) = reader.next_style_id()? {
-            let content = find(&mut rows, (row, column)).filter(|_| struck.get(style) == Some(&true));
-            content.into_iter().for_each(|content| content.nature = Nature::StruckThrough);
+            if let Some(&Some(look)) = looks.get(style)
+                && let Some(content) = find(&mut rows, (row, column))
+                && (look != Nature::Percentage || content.nature == Nature::Number && &*content.text != "0")
+            {
+                content.nature = look;
+            }
         }
     }
     // A cell that is merged downwards counts in each of its rows that has anything else.

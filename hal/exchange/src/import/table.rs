@@ -76,9 +76,45 @@ fn find<'a>(sheet: &'a Sheet, mapping: &Mapping, log: &mut Log) -> Vec<Table<'a>
         let place = Place { row: row.number, ..sheet.place };
         log.note(place, format!("not imported, since it is above the header: {}", shown(&row.cells[0].text)));
     }
-    // A header may come again on each page, or start another table.
-    let parts = sheet.rows[first..].chunk_by(|_, next| has_figures(next) || !is_header(next));
+    // A header may come again on each page, or start another table. Right below another, it is that one's second row.
+    let starts_table = |row: &Row| !has_figures(row) && is_header(row);
+    let goes_on =
+        |row: &Row, next: &Row| !starts_table(next) || next.number == row.number + 1 && starts_table(row);
+    let parts = sheet.rows[first..].chunk_by(goes_on);
     parts.map(|rows| Table::new(sheet, rows, mapping)).filter(|table| !table.rows.is_empty()).collect()
+}
+
+/// Whether a row goes on with the header above it: with units, or with `LSB` and `MSB` below `Bits`.
+fn is_second_header(row: &Row, mapping: &Mapping) -> bool {
+    let goes_on = |cell: &Content| {
+        let is_end = |below: Heading| below.column.kind() == Kind::Bits || is_limit(below);
+        is_blank(&cell.text)
+            || Heading::parse(&cell.text).is_some_and(is_end)
+            || cell.text.starts_with(['(', '['])
+            || is_remark(&squeezed(&cell.text))
+    };
+    row.cells.iter().all(goes_on) || !has_figures(row) && known_headings(row, mapping).is_some()
+}
+
+fn is_limit(heading: Heading) -> bool {
+    matches!(heading.column, Column::Min | Column::Max)
+}
+
+/// The one heading that a cell in a header's second row makes with what is above it.
+fn joined(header: &Row, below: &Content, mapping: &Mapping) -> String {
+    // A heading over several columns stands in the first of them.
+    let group = header.cells.iter().rfind(|cell| cell.column <= below.column);
+    let above = group.filter(|cell| cell.column == below.column).map_or("", |cell| &cell.text);
+    let (text, group) = (&*below.text, group.map_or("", |cell| &cell.text));
+    let both = format!("{above} {text}").trim().to_string();
+    let is_of_values = ["range", "limit", "value"].iter().any(|word| squeezed(group).contains(word));
+    match heading(text, mapping) {
+        _ if above == text => text.into(),
+        // Below `Interval`, `Min` is no limit of the values.
+        Some(own) if is_limit(own) && !is_of_values => format!("{text} {group}"),
+        Some(_) if heading(&both, mapping).is_none() => text.into(),
+        _ => both,
+    }
 }
 
 impl<'a> Table<'a> {
@@ -86,19 +122,9 @@ impl<'a> Table<'a> {
         let (header, mut rows) = (&rows[0], &rows[1..]);
         let mut titles =
             BTreeMap::from_iter(header.cells.iter().map(|cell| (cell.column, cell.text.to_string())));
-        // A header may go on in a second row, with units or with `LSB` and `MSB` below `Bits`.
-        let goes_on = |cell: &Content| {
-            let is_end = Heading::parse(&cell.text).is_some_and(|below| below.column.kind() == Kind::Bits);
-            is_blank(&cell.text)
-                || is_end
-                || cell.text.starts_with(['(', '['])
-                || is_remark(&squeezed(&cell.text))
-        };
-        if let Some(second) = rows.first().filter(|row| row.cells.iter().all(goes_on)) {
-            for cell in second.cells.iter().filter(|cell| !is_blank(&cell.text)) {
-                let title = titles.entry(cell.column).or_default();
-                *title = format!("{title} {}", cell.text).trim().into();
-            }
+        if let Some(second) = rows.first().filter(|row| is_second_header(row, mapping)) {
+            let filled = second.cells.iter().filter(|cell| !is_blank(&cell.text));
+            titles.extend(filled.map(|cell| (cell.column, joined(header, cell, mapping))));
             rows = &rows[1..];
         }
         let headings = titles.iter().filter_map(|(&column, title)| Some((column, heading(title, mapping)?)));
@@ -291,6 +317,10 @@ impl<'a> Table<'a> {
             Nature::Uncomputed => {
                 ("has a formula that was never computed", "open the workbook in a spreadsheet and save it")
             }
+            Nature::Percentage => (
+                "shows a percentage, and holds a hundredth of that",
+                "format it as a plain number, and type the value in the parameter's unit",
+            ),
             Nature::StruckThrough => {
                 ("is struck through", "delete it if it no longer counts, or remove the line")
             }

@@ -56,10 +56,31 @@ fn a_cell_that_is_not_what_it_seems_is_refused() {
     sheet.write_datetime_with_format(2, 5, ExcelDateTime::from_ymd(2024, 11, 29).unwrap(), &date).unwrap();
     sheet.write_string_with_format(3, 3, "ICE", &struck).unwrap();
     sheet.write_formula(4, 6, "=1/0").unwrap().set_formula_result(4, 6, "#DIV/0!");
+    sheet.write_number_with_format(5, 6, 0.5, &Format::new().set_num_format("0.0%")).unwrap();
+    sheet.write_string(5, 3, "N1").unwrap();
     let error = import(workbook.save_to_buffer().unwrap(), ANSWERS).err().unwrap().to_string();
     has(
         &error,
         &["sheet ADC, row 3, column F: this cell is a date", "row 4, column D: this cell is struck through"],
     );
-    has(&error, &["row 5, column G: this cell holds an error"]);
+    has(
+        &error,
+        &["row 5, column G: this cell holds an error", "row 6, column G: this cell shows a percentage"],
+    );
+}
+
+#[test]
+fn a_header_of_two_rows_reads_the_same_merged_or_not() {
+    let rows = "Label,Name,Type,Bit position,,Range,,Interval (ms),,Timeout\n\
+                ,,,MSB,LSB,Min,Max,Min,Max,[s]\n203,ALT,BNR,29,12,-5,9,40,60,2";
+    let expected = "message.L203 = { label = '203', period = '50ms', interval = ['40ms', '60ms'], timeout = '2s', \
+                    param.ALT = { type = 'bnr', bits = [12, 29], min = -5, max = 9 } }";
+    let mut workbook = Workbook::new();
+    let sheet = sheet(&mut workbook, "ADC", rows);
+    for (column, title) in (0..).zip(["Label", "Name", "Type"]) {
+        sheet.merge_range(0, column, 1, column, title, &Format::new()).unwrap();
+    }
+    for file in [rows.into(), workbook.save_to_buffer().unwrap()] {
+        imports_as(file, ANSWERS, &format!("{LINE}{expected}"));
+    }
 }
