@@ -1,6 +1,8 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod capture;
+pub mod compiler;
+pub mod cpu;
 pub mod forge;
 pub mod icd;
 pub mod network;
@@ -15,6 +17,7 @@ pub const MS: u64 = 1_000_000;
 /// The Rust in the manual is compiled and run.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/handles.md")]
 #[doc = include_str!("../../docs/library.md")]
 #[doc = include_str!("../../docs/stimulation.md")]
 struct Manual;

@@ -1,6 +1,6 @@
 //! Handles that are generated from an ICD.
 
-mod compiler;
+pub mod compiler;
 mod names;
 
 use avbus::{Error, Message, Reason, Result, Role, Rx};
