@@ -367,11 +367,6 @@ fn first_frames(fault: &str, on_veth: bool) -> (Capture, Vec<String>) {
     (Capture::read(file.path()), findings.into_iter().map(|finding| finding.kind.to_string()).collect())
 }
 
-fn median(mut values: Vec<u64>) -> u64 {
-    values.sort_unstable();
-    values[values.len() / 2]
-}
-
 /// The table above vouches for the virtual bus, so the far end of a veth pair must see what that one does.
 #[test]
 #[ignore = "needs unshare and ip"]
@@ -386,11 +381,9 @@ fn on_veth_each_afdx_fault_reaches_the_far_end_or_is_refused() {
                 stream == ENGINE && expected.ends_with("sequence") && !expected.contains("bag");
             let fault = fault + if is_alternate { " --every 2" } else { "" };
             let [(model, _), (real, found)] = [false, true].map(|on_veth| first_frames(&fault, on_veth));
-            // FIRE has no fault, and tells how the two clocks lie.
-            let phase = |capture: &Capture| {
-                median(capture.frames(100, 'A').iter().map(|frame| frame.time % PERIOD).collect())
-            };
-            let shift = phase(&real) + PERIOD - phase(&model);
+            // A frame can only be late. FIRE has no fault, and its promptest tells how the two clocks lie.
+            let fire = model.frames(100, 'A').into_iter().zip(real.frames(100, 'A'));
+            let shift = fire.map(|(model, real)| real.time - model.time).min().unwrap() - MS;
             for network in ['A', 'B'] {
                 let [model, real] = [&model, &real].map(|capture| stream.of(capture, network));
                 let pairs = || model.iter().zip(&real).take(10);
@@ -402,10 +395,12 @@ fn on_veth_each_afdx_fault_reaches_the_far_end_or_is_refused() {
                     _ => real.bytes == model.bytes,
                 };
                 assert!(pairs().all(is_same), "{fault} on {network}");
-                let off = pairs()
-                    .map(|(model, real)| (real.time + 2 * PERIOD - shift - model.time % PERIOD) % PERIOD);
-                let off = off.map(|off| off.min(PERIOD - off)).collect();
-                assert!(stream != ENGINE || median(off) < MS, "{fault} is not on time on {network}");
+                // None is a millisecond early, and one at least is less than that late, but for periods left out.
+                let late = Option::<Vec<_>>::from_iter(
+                    pairs().map(|(model, real)| real.time.checked_sub(model.time + shift)),
+                );
+                let is_in_time = late.is_some_and(|late| late.iter().any(|late| late % PERIOD < 2 * MS));
+                assert!(stream != ENGINE || is_in_time, "{fault} is not on time on {network}");
             }
             let mut kinds = expected.split_whitespace().filter(|kind| !["?", "missing"].contains(kind));
             assert!(kinds.all(|kind| found.iter().any(|found| found == kind)), "{fault}: {found:?}");

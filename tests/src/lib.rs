@@ -20,4 +20,5 @@ pub const MS: u64 = 1_000_000;
 #[doc = include_str!("../../docs/handles.md")]
 #[doc = include_str!("../../docs/library.md")]
 #[doc = include_str!("../../docs/stimulation.md")]
+#[doc = include_str!("../../docs/writing-tests.md")]
 struct Manual;

@@ -51,8 +51,9 @@ fn a_reaction_is_timed_from_wire_to_wire() {
             reaction.between(ms(least), ms(most)).map(drop)
         })
     };
-    assert_checks(&timed(0, 200, 360.0), &[(Pass, "it took 52.56 ms")]);
-    assert_checks(&timed(60, 200, 360.0), &[(Fail, "it took 52.56 ms")]);
+    // CAS leaves a sixth into the period of WARNINGS, which takes 2.56 ms on its slow line.
+    assert_checks(&timed(0, 200, 360.0), &[(Pass, "it took 85.893 ms")]);
+    assert_checks(&timed(90, 200, 360.0), &[(Fail, "it took 85.893 ms")]);
     assert_checks(&timed(0, 50, 360.0), &[(Fail, "it had not come after 50 ms")]);
     assert_checks(&timed(0, 200, 300.0), &[(Inconclusive, "the cause never came")]);
     let already = run(|test| {
@@ -90,7 +91,7 @@ fn periods_and_counts_notice_one_message_too_few_or_too_many() {
     );
     assert_checks(
         &measured(|message| message.spurious().after(ms(28)).count(1)),
-        &[(Fail, "every 8 ms to 16 ms"), (Fail, "it came 21 times")],
+        &[(Fail, "every 5.25 ms to 16 ms"), (Fail, "it came 21 times")],
     );
     assert_checks(
         &measured(|message| message.stop().after(ms(200))),

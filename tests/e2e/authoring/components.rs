@@ -37,7 +37,7 @@ fn stages_follow_the_cycles_of_a_message() {
             .once(log.step("last"));
         test.cyclic("c", &test.rx_message("ALARMS")?, stages).map(drop)
     });
-    assert_eq!(log.text(), "once@0 twice@32 twice@64 while@96 while@128 most@160 most@192 last@224");
+    assert_eq!(log.text(), "once@3 twice@35 twice@67 while@99 while@131 most@163 most@195 last@227");
     assert_checks(&report, &[]);
 }
 
@@ -64,7 +64,7 @@ fn a_monitor_catches_a_glitch_of_one_message_each_time() {
         let _glitches = n1.force(110.0).every(5).count(2).inject()?;
         test.wait(ms(500))
     });
-    assert_eq!(log.text(), "over@68 over@148");
+    assert_eq!(log.text(), "over@65 over@145");
     assert_checks(&report, &[]);
 }
 

@@ -1,6 +1,7 @@
 //! Cases, components, checks, signals, modes and reports.
 
 mod checks;
+mod compiler;
 mod components;
 mod modes;
 mod reports;

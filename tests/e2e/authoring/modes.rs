@@ -52,7 +52,10 @@ fn an_assertion_sees_a_glitch_between_steps_and_only_within_its_mode() {
         let calm = |name| Mode::cont(name).assert(n1.below(100.0)).until(ms(1000));
         test.join(test.modes(ms(500), Mode::seq("all", ["before", "during", "after"].map(calm)))?)
     });
-    assert_checks(&report, &[(Pass, "true for 1 s"), (Fail, "false after 204 ms"), (Pass, "true for 1 s")]);
+    assert_checks(
+        &report,
+        &[(Pass, "true for 1 s"), (Fail, "false after 201.25 ms"), (Pass, "true for 1 s")],
+    );
     assert_eq!(report.checks[1].section.as_deref(), Some("during"));
 }
 

@@ -5,12 +5,17 @@ use avbus::signal::{Pattern, Signal, Tolerance, Trace};
 
 use super::*;
 
-/// N1 goes out at 4 ms and every 16 ms after, rising by 0.1 each millisecond. It is lost from 300 to 400 ms.
-fn ramp(bench: &Bench, room: usize) -> Signal<f64> {
-    let n1 = bench.tx_param::<f64>("N1").unwrap();
-    let signal = n1.watch_keeping(room).unwrap();
-    n1.ramp(0.0, 100.0, ms(1000)).unwrap();
-    let _gap = bench.tx_message("ENGINE").unwrap().stop().after(ms(300)).lasting(ms(100)).inject().unwrap();
+fn rig() -> Builder {
+    let icd = crate::stimulation::RIG.replace("'f64', byte = 0,", "'i32', byte = 0, status_byte = 4,");
+    Bench::builder().icd_text("rig.toml", &icd)
+}
+
+/// X is the time in milliseconds, and goes out every 10 ms until 500, but for those from 300 to 390.
+fn ramp(bench: &Bench, room: usize) -> Signal<i32> {
+    let x = bench.tx_param::<i32>("X").unwrap();
+    let signal = x.watch_keeping(room).unwrap();
+    x.ramp(0.0, 1000.0, ms(1000)).unwrap();
+    let _gap = bench.tx_message("M").unwrap().stop().after(ms(300)).lasting(ms(100)).inject().unwrap();
     bench.wait(ms(501)).unwrap();
     signal
 }
@@ -24,41 +29,40 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T>, text: &str) {
 #[test]
 fn a_signal_has_its_past_live_and_from_a_recording() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let bench = alone().record(&file).start().unwrap();
+    let bench = rig().record(&file).start().unwrap();
     let live = ramp(&bench, 1000);
     bench.close().unwrap();
-    let recorded = alone().open(&file).unwrap().signal::<f64>("N1").unwrap();
+    let recorded = rig().open(&file).unwrap().signal::<i32>("X").unwrap();
     for signal in [live, recorded] {
-        assert_eq!((signal.value().unwrap(), signal.prev(2).unwrap()), (50.0, 46.8));
-        assert_eq!((signal.timestamp().unwrap(), signal.delta().unwrap()), (ms(500), ms(16)));
-        assert_eq!([19, 20, 340].map(|time| signal.at(ms(time)).unwrap()), [0.4, 2.0, 29.2]);
-        assert_fails(signal.at(ms(341)), "stale");
-        assert_fails(signal.at(ms(3)), "has not been on the bus");
+        assert_eq!((signal.value().unwrap(), signal.prev(2).unwrap()), (500, 480));
+        assert_eq!((signal.timestamp().unwrap(), signal.delta().unwrap()), (ms(500), ms(10)));
+        assert_eq!([19, 20, 320].map(|time| signal.at(ms(time)).unwrap()), [10, 20, 290]);
+        assert_fails(signal.at(ms(321)), "stale");
         assert_fails(signal.at(ms(502)), "is known only up to");
-        assert_fails(signal.prev(100), "has had only 26 samples");
-        let values = signal.history(ms(20), ms(52)).unwrap();
-        assert!(values.samples().iter().map(|sample| sample.value.unwrap()).eq([2.0, 3.6, 5.2]));
-        assert_eq!((values.first_gap(), signal.since(ms(0)).unwrap().first_gap()), (None, Some(ms(292))));
+        assert_fails(signal.prev(41), "has had only 41 samples");
+        let values = signal.history(ms(20), ms(40)).unwrap();
+        assert!(values.samples().iter().map(|sample| sample.value.unwrap()).eq([20, 30, 40]));
+        assert_eq!((values.first_gap(), signal.since(ms(0)).unwrap().first_gap()), (None, Some(ms(290))));
     }
 }
 
 #[test]
 fn what_was_dropped_or_never_watched_is_an_error() {
-    let bench = alone().start().unwrap();
+    let bench = rig().start().unwrap();
     let signal = ramp(&bench, 3);
-    assert_eq!(signal.since(ms(453)).unwrap().samples().len(), 3);
-    assert_fails(signal.since(ms(452)), "before 468 ms are not kept");
-    assert_fails(signal.at(ms(460)), "not kept");
+    assert_eq!(signal.since(ms(471)).unwrap().samples().len(), 3);
+    assert_fails(signal.since(ms(470)), "before 480 ms are not kept");
+    assert_fails(signal.at(ms(475)), "not kept");
     assert_fails(signal.prev(3), "not kept");
 
-    let n1 = bench.tx_param::<f64>("N1").unwrap();
-    let late = n1.watch().unwrap();
-    assert_eq!(late.value().unwrap(), 50.0);
+    let x = bench.tx_param::<i32>("X").unwrap();
+    let late = x.watch().unwrap();
+    assert_eq!(late.value().unwrap(), 500);
     assert_fails(late.since(ms(499)), "not kept");
-    n1.set_status(Status::Ncd).unwrap();
-    bench.wait(ms(16)).unwrap();
+    x.set_status(Status::Ncd).unwrap();
+    bench.wait(ms(10)).unwrap();
     assert_fails(late.value(), "ncd");
-    assert_eq!((late.prev(1).unwrap(), late.sample(0).unwrap().value), (50.0, None));
+    assert_eq!((late.prev(1).unwrap(), late.sample(0).unwrap().value), (500, None));
 }
 
 fn trace(values: &[f64]) -> Trace<f64> {
@@ -88,9 +92,9 @@ fn each_difference_has_its_worked_values() {
 
 #[test]
 fn a_signal_with_a_gap_is_near_nothing() {
-    let report = run(|test| {
+    let results = case(rig(), |test| {
         let (signal, line) =
-            (ramp(test, 1000), Trace::from_fn(ms(1000), 1, |time| time.as_secs_f64() * 100.0));
+            (ramp(test, 1000), Trace::from_fn(ms(1000), 1, |time| time.as_secs_f64() * 1000.0));
         for (end, tolerance) in [(290, 0.001), (500, 1000.0)] {
             let _ = test
                 .check_near(&signal.history(ms(0), ms(end))?.compare(&line, Tolerance::absolute(tolerance))?);
@@ -98,8 +102,8 @@ fn a_signal_with_a_gap_is_near_nothing() {
         Ok(())
     });
     assert_checks(
-        &report,
-        &[(Verdict::Pass, "the worst difference"), (Verdict::Fail, "it has no usable value from 292 ms")],
+        &results.cases[0],
+        &[(Verdict::Pass, "the worst difference"), (Verdict::Fail, "it has no usable value from 290 ms")],
     );
 }
 
@@ -113,7 +117,7 @@ fn a_run_is_whole_and_ends_at_a_gap() {
     assert_eq!(runs.find(&high().then(1..=1, |&value| value == 0.0)).unwrap().len(), 3);
     assert!(!runs.matches(&high()) && runs.matches(&Pattern::any(..).then(3..4, |&value| value > 0.0)));
 
-    let all = ramp(&alone().start().unwrap(), 1000).since(ms(0)).unwrap();
+    let all = ramp(&rig().start().unwrap(), 1000).since(ms(0)).unwrap();
     assert_eq!(all.count(&Pattern::run(1.., |_| true)), 2);
     assert!(!all.matches(&Pattern::any(..)));
 }

@@ -63,7 +63,7 @@ impl Session {
             && let Ok(mut faults) = self.faults(Command::Faults(Faults::All))
         {
             faults.retain(|fault| {
-                fault.start.is_some_and(|at| at <= end) && fault.end.is_none_or(|at| at > end)
+                fault.start.is_some_and(|at| at <= end) && fault.end.is_none_or(|at| at > start)
             });
             let active = Vec::from_iter(faults.into_iter().map(|fault| fault.what)).join(", ");
             seen += &format!("; active faults: {}", if active.is_empty() { "none" } else { &active });

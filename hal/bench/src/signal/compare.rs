@@ -81,7 +81,8 @@ impl fmt::Display for Comparison {
         let at = |time| show(from_duration(time));
         match (self.first_gap, self.worst()) {
             (None, Some((time, worst))) => {
-                let (worst, count) = (worst as f32, self.differences.len());
+                // Rounding errors are not worth showing.
+                let (worst, count) = (((worst * 1e9).round() / 1e9) as f32, self.differences.len());
                 write!(f, "the worst difference is {worst}, at {} ({count} samples)", at(time))
             }
             (gap, _) => write!(f, "it has no usable value from {}", at(gap.unwrap_or_default())),
