@@ -125,7 +125,9 @@ fn the_engine_fire_example_passes_over_veth() {
             .with_file_name("examples/engine_fire");
         let ran = output(desk.tool(example, "").env("AVBUS_BENCH", "rig.toml").env("AVBUS_REPORTS", "out"));
         // Its ICD has the real time-outs, so that a long stall of this machine rightly is the bench's error.
-        if !ran.stdout.contains("the bench fell") {
+        if ran.stdout.contains("the bench fell") {
+            ran.expect(3);
+        } else {
             ran.expect(0).prints("2 of 2 checks passed [real SUT");
         }
         assert!(read(&desk, "out/engine_fire.html").contains("eth:a0,b0"));
