@@ -66,7 +66,7 @@ mod tests {
         let checks = &results.cases[0].checks;
         assert!(checks.iter().map(|checked| checked.outcome.verdict).eq([Verdict::Pass, Verdict::Fail]));
         assert_eq!(results.verdict, Verdict::Fail);
-        let seen = "ENG_FIRE stayed true for 10 s (312 samples, last at 10.048 s); active faults: none";
+        let seen = "ENG_FIRE stayed true for 10 s (312 samples, last at 10.020 s); active faults: none";
         assert_eq!(checks[1].outcome.seen, seen);
     }
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use avbus::{Bench, demo};
 use avbus_tests::capture::Capture;
+use avbus_tests::cpu::children_seconds;
 use avbus_tests::network::{self, packets_sent};
 use avbus_tests::process::{Background, Desk, output};
 use avbus_tests::{MS, icd};
@@ -46,20 +47,6 @@ fn median<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
     std::array::from_fn(|figure| {
         quantile(&mut rounds.iter().map(|round| round[figure]).collect::<Vec<_>>(), 0.5)
     })
-}
-
-/// The processor time of the children that have ended, in seconds.
-fn children_seconds() -> f64 {
-    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
-    let ticks = stat
-        .rsplit_once(") ")
-        .unwrap()
-        .1
-        .split(' ')
-        .skip(13)
-        .take(2)
-        .map(|ticks| ticks.parse::<f64>().unwrap());
-    ticks.sum::<f64>() / 100.0
 }
 
 fn timing_error(desk: &Desk) {

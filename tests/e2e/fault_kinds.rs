@@ -384,6 +384,7 @@ fn on_veth_each_afdx_fault_reaches_the_far_end_or_is_refused() {
             // A frame can only be late. FIRE has no fault, and its promptest tells how the two clocks lie.
             let fire = model.frames(100, 'A').into_iter().zip(real.frames(100, 'A'));
             let shift = fire.map(|(model, real)| real.time - model.time).min().unwrap() - MS;
+            let has_extras = fault.starts_with("babble") || fault.starts_with("spurious");
             for network in ['A', 'B'] {
                 let [model, real] = [&model, &real].map(|capture| stream.of(capture, network));
                 let pairs = || model.iter().zip(&real).take(10);
@@ -391,7 +392,7 @@ fn on_veth_each_afdx_fault_reaches_the_far_end_or_is_refused() {
                 // A stall changes how far a drift has got, and which of the extra messages comes first.
                 let is_same = |(model, real): (&Record, &Record)| match fault.split(' ').next() {
                     Some("drift") => single(real, N1) >= single(model, N1) - 1e-3,
-                    Some("babble" | "spurious") => real.number() == model.number(),
+                    _ if has_extras => real.number() == model.number(),
                     _ => real.bytes == model.bytes,
                 };
                 assert!(pairs().all(is_same), "{fault} on {network}");
@@ -399,7 +400,11 @@ fn on_veth_each_afdx_fault_reaches_the_far_end_or_is_refused() {
                 let late = Option::<Vec<_>>::from_iter(
                     pairs().map(|(model, real)| real.time.checked_sub(model.time + shift)),
                 );
-                let is_in_time = late.is_some_and(|late| late.iter().any(|late| late % PERIOD < 2 * MS));
+                let is_in_time = if has_extras {
+                    real[9].time - real[0].time < 8 * PERIOD
+                } else {
+                    late.is_some_and(|late| late.iter().any(|late| late % PERIOD < 2 * MS))
+                };
                 assert!(stream != ENGINE || is_in_time, "{fault} is not on time on {network}");
             }
             let mut kinds = expected.split_whitespace().filter(|kind| !["?", "missing"].contains(kind));

@@ -1,7 +1,8 @@
 //! The mistakes in a test's structure that do not compile.
 
+use avbus_tests::compiler::compile;
+
 use crate::desk;
-use crate::typed::compiler::compile;
 
 const START: &str = "let (mut writer, reader) = shared(0); let (mut notifier, mut listener) = event(\"e\"); \
     let (d, n1, alarms) = (Duration::ZERO, fws.afdx1.engine.n1.clone(), &fws.afdx1.alarms);";

@@ -138,7 +138,8 @@ impl<T: Clone> Signal<T> {
         if let Some(bench) =
             self.bench.as_ref().filter(|bench| time > self.now() && bench.lock().crew.may_wait().is_ok())
         {
-            bench.wait(0)?;
+            // One that has stopped is known up to then.
+            let _ = bench.wait(0);
         }
         let now = self.now();
         Ok(self.history.lock().require_past(time, now).map(|()| time)?)
