@@ -43,6 +43,8 @@ pub mod verbs;
 
 /// For adding a port of your own.
 pub use avbus_drivers as drivers;
+/// ED-247 links.
+pub use avbus_ed247 as ed247;
 /// For adding a bus type of your own, and for the parts of a [`Command`].
 pub use avbus_engine as engine;
 pub use avbus_engine::{
@@ -54,6 +56,8 @@ pub use avbus_icd as icd;
 pub use avbus_icd::file::{Problem, Problems};
 pub use avbus_icd::{Reason, Refusal, Status, Value};
 pub use avbus_macros::handles;
+/// Buses of UDP and TCP messages.
+pub use avbus_sockets as sockets;
 
 pub use analysis::Analysis;
 pub use bench::Bench;

@@ -53,6 +53,9 @@ pub struct Builder {
 
 impl Default for Builder {
     fn default() -> Self {
+        let bus_types: Vec<Arc<dyn BusType>> = vec![Arc::new(Afdx), Arc::new(Arinc429)];
+        let transports: Vec<Arc<dyn Transport>> =
+            vec![Arc::new(Ethernet::Raw), Arc::new(Ethernet::Libpcap), Arc::new(Bridge::default())];
         Self {
             icds: Vec::new(),
             bench_file: None,
@@ -73,12 +76,8 @@ impl Default for Builder {
             stop: Stop::never(),
             stand_in: None,
             scenarios: Vec::new(),
-            bus_types: vec![Arc::new(Afdx), Arc::new(Arinc429)],
-            transports: vec![
-                Arc::new(Ethernet::Raw),
-                Arc::new(Ethernet::Libpcap),
-                Arc::new(Bridge::default()),
-            ],
+            bus_types: [bus_types, avbus_ed247::bus_types(), avbus_sockets::bus_types()].concat(),
+            transports: [transports, avbus_ed247::transports(), avbus_sockets::transports()].concat(),
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Buses of UDP and TCP messages.
