@@ -3,7 +3,7 @@
 use std::{marker::PhantomData, net::SocketAddrV4, time::Duration};
 
 use avbus_engine::{Command, Config, Engine, Owner, Plan, Received, Side, Target};
-use avbus_icd::{Element, Kind, MessageId, Nanos, ParamId, Status, Value, time};
+use avbus_icd::{Element, Kind, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value, time};
 
 use crate::handle::check_type;
 use crate::{Failure, ParamValue, Part, Reading, Result};
@@ -44,6 +44,7 @@ pub struct Wiring<'a> {
     config: &'a Config,
     watched: Vec<MessageId>,
     driven: Vec<Driven>,
+    unplugged: Vec<String>,
 }
 
 impl Wiring<'_> {
@@ -77,6 +78,22 @@ impl Wiring<'_> {
     /// A message that the SUT sends.
     pub fn outbox(&mut self, path: &str) -> Result<Outbox> {
         Ok(Outbox(self.message(path, Side::Tx)?))
+    }
+
+    /// Makes it deaf on one network, `"A"` or `"B"`, of every bus that has that. The buses must be virtual.
+    pub fn unplug(&mut self, network: &str) -> Result<()> {
+        let mut networks = self.config.icd.buses().flat_map(|(_, bus)| bus.lanes).copied();
+        if network.is_empty() || !networks.any(|known| known.eq_ignore_ascii_case(network)) {
+            let refusal = Refusal::new(Reason::Unknown, format!("no bus has a network `{network}`"));
+            return Err(refusal.hint("those of AFDX are A and B").into());
+        }
+        if self.config.has_real_port() {
+            let refusal =
+                Refusal::new(Reason::Unsupported, "a stand-in on real ports cannot unplug a network");
+            return Err(refusal.hint("leave that network's interface out of its port").into());
+        }
+        self.unplugged.push(network.into());
+        Ok(())
     }
 
     fn message(&self, path: &str, side: Side) -> Result<MessageId> {
@@ -184,6 +201,8 @@ pub(crate) struct Host {
     equipment: Box<dyn Equipment>,
     watched: Vec<MessageId>,
     driven: Vec<Driven>,
+    /// The networks that it does not hear.
+    pub unplugged: Vec<String>,
     alarms: Vec<Nanos>,
     arrivals: u64,
     pub next_step: Option<Nanos>,
@@ -195,15 +214,16 @@ pub(crate) struct Host {
 impl Host {
     /// `config` is that of the SUT's own end of the buses.
     pub fn new(config: &Config, make: Maker) -> Result<Self> {
-        let mut wiring = Wiring { config, watched: Vec::new(), driven: Vec::new() };
+        let mut wiring = Wiring { config, watched: Vec::new(), driven: Vec::new(), unplugged: Vec::new() };
         let equipment = make(&mut wiring)?;
-        let Wiring { mut watched, driven, .. } = wiring;
+        let Wiring { mut watched, driven, unplugged, .. } = wiring;
         watched.sort_unstable();
         watched.dedup();
         Ok(Self {
             equipment,
             watched,
             driven,
+            unplugged,
             alarms: Vec::new(),
             arrivals: 0,
             next_step: Some(0),

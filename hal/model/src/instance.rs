@@ -186,7 +186,7 @@ impl Instance {
                 }
                 Effect::Order(order) => acts.push(Act::Command(order)),
                 Effect::Trace(text) => acts.push(Act::Trace(now, text)),
-                Effect::Fired(_) | Effect::Clash(..) => {}
+                Effect::Fired(_) | Effect::Clash(..) | Effect::Yielded(_) => {}
             }
         }
         self.plan_next();

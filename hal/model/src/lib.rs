@@ -3,12 +3,16 @@
 //! A [`Model`] is compiled once against an ICD. An [`Instance`] is one run of it, and is cheap to make. Most users
 //! want `avbus::model`, which puts models on a bench.
 
+mod check;
 mod compile;
 mod files;
+mod graph;
 mod instance;
 mod machine;
 mod program;
+mod search;
 mod syntax;
+mod testgen;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,8 +21,10 @@ use avbus_engine::Command;
 use avbus_icd::file::{Problem, Problems, Source};
 use avbus_icd::{Direction, Icd, MessageId, ParamId, Refusal};
 
+pub use self::check::{Check, Finding, FindingKind};
 pub use self::instance::{Act, Instance};
 use self::program::Program;
+pub use self::testgen::{Fate, Line, Mutant, MutantKind, Purpose, Score, Term, Test, Tests};
 
 /// Turns the words of a verb, such as `inject --stop AFDX1`, into a command. Files are found from the folder.
 pub type VerbReader<'a> = &'a dyn Fn(Vec<String>, &Path) -> Result<Command, Refusal>;
@@ -38,6 +44,11 @@ impl Model {
     /// Its file's name.
     pub fn name(&self) -> &str {
         self.program.facts.files.0[0].source.name()
+    }
+
+    /// The text of its file, and of each that it includes.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.program.facts.files.0.iter().map(|file| file.source.text())
     }
 
     /// What it was compiled against.

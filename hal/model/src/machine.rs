@@ -44,6 +44,8 @@ pub(crate) enum Effect {
     Fired(usize),
     /// The second rule fired together with the first, and lost.
     Clash(usize, usize),
+    /// Another branch of its chain did just the same.
+    Yielded(usize),
     Set {
         driven: usize,
         formula: usize,
@@ -53,9 +55,15 @@ pub(crate) enum Effect {
     Trace(String),
 }
 
+impl Effect {
+    fn fired(&self) -> Option<usize> {
+        if let Self::Fired(rule) = self { Some(*rule) } else { None }
+    }
+}
+
 /// The rules that keep firing while no time passes.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Endless(Vec<usize>);
+pub(crate) struct Endless(pub Vec<usize>);
 
 impl Endless {
     pub fn problem(&self, program: &Program) -> Problem {
@@ -76,6 +84,8 @@ pub(crate) struct Desk {
     /// A search has no use for texts, and a check none for values, which would only widen it.
     pub traces: bool,
     pub sets: bool,
+    /// The variables that are not worth working out, sorted.
+    pub idle: Vec<usize>,
     pub found: Vec<usize>,
     armed: Vec<Armed>,
     ready: Vec<usize>,
@@ -85,9 +95,7 @@ pub(crate) struct Desk {
 
 impl Desk {
     pub fn fired(&self) -> impl Iterator<Item = usize> {
-        self.effects
-            .iter()
-            .filter_map(|effect| if let Effect::Fired(rule) = effect { Some(*rule) } else { None })
+        self.effects.iter().filter_map(Effect::fired)
     }
 }
 
@@ -108,9 +116,22 @@ impl Machine {
         }
     }
 
+    /// Becomes the same as `other`, in the memory that it has.
+    pub fn copy(&mut self, other: &Self) {
+        self.slots.clone_from(&other.slots);
+        self.armed.clone_from(&other.armed);
+        self.reactions = other.reactions;
+    }
+
     /// The buses and its variables together.
     pub fn view<'a, W>(&'a self, buses: &'a W) -> View<'a, W> {
         View { slots: &self.slots, buses }
+    }
+
+    pub fn output(&self, program: &Program, driven: usize, buses: &impl World) -> Option<Value> {
+        let mut clauses = Vec::new();
+        program.live_clauses.find(&self.slots, &mut clauses);
+        program.output(driven, &clauses, &self.view(buses))
     }
 
     pub fn timers(&self) -> impl Iterator<Item = Timer> + Clone {
@@ -150,8 +171,7 @@ impl Machine {
             if let Some((_, since)) =
                 earlier.as_ref().filter(|(earlier, _)| round >= MAX_ROUNDS || earlier.is_like(self))
             {
-                desk.effects.drain(..*since);
-                let mut rules: Vec<_> = desk.fired().collect();
+                let mut rules: Vec<_> = desk.effects[*since..].iter().filter_map(Effect::fired).collect();
                 rules.sort_unstable();
                 rules.dedup();
                 return Err(Endless(rules));
@@ -203,7 +223,7 @@ impl Machine {
             if let Some(winner) = rival(program, id, &desk.writes) {
                 let differs = program.rules[id].chain.is_none()
                     || !does_the_same(program, &program.rules[winner], &program.rules[id]);
-                desk.effects.extend(differs.then_some(Effect::Clash(winner, id)));
+                desk.effects.push(if differs { Effect::Clash(winner, id) } else { Effect::Yielded(id) });
                 continue;
             }
             desk.effects.push(Effect::Fired(id));
@@ -233,7 +253,7 @@ impl Machine {
         let value = |formula: usize| program.expression(formula).value(&self.view(buses));
         match *deed {
             Deed::Move((slot, state)) => self.slots[slot] = state as f64,
-            Deed::Assign { slot, formula } => {
+            Deed::Assign { slot, formula } if desk.idle.binary_search(&slot).is_err() => {
                 // Adding 0 makes one number of 0 and -0.
                 self.slots[slot] =
                     value(formula).as_ref().and_then(number).map_or(self.slots[slot], |number| number + 0.0);
@@ -249,7 +269,7 @@ impl Machine {
                     .map(|(text, formula)| text.clone() + &formula.map(shown).unwrap_or_default());
                 desk.effects.push(Effect::Trace(pieces.collect()));
             }
-            Deed::Control(_) | Deed::Set { .. } | Deed::Trace(_) => {}
+            Deed::Control(_) | Deed::Assign { .. } | Deed::Set { .. } | Deed::Trace(_) => {}
         }
     }
 }
@@ -284,7 +304,7 @@ pub(crate) fn conflict(program: &Program, first: &Deed, second: &Deed) -> bool {
 }
 
 fn is_same(program: &Program, first: &Deed, second: &Deed) -> bool {
-    let text = |formula: usize| program.facts.files.text(program.formulas[formula].span);
+    let text = |formula: usize| &program.formulas[formula].text;
     match (first, second) {
         (Deed::Order(a), Deed::Order(b)) => {
             program.facts.orders[*a].command == program.facts.orders[*b].command

@@ -80,6 +80,8 @@ pub(crate) struct Order {
 pub(crate) struct Formula {
     pub expression: Expression,
     pub span: Span,
+    /// What is at `span`, but for a mutant.
+    pub text: String,
     pub wanted: Wanted,
     pub requires: Vec<InState>,
 }
@@ -178,6 +180,10 @@ impl Rule {
     /// Those that decide whether it fires and what it leaves behind.
     pub fn formulas(&self) -> impl Iterator<Item = usize> {
         self.guards().chain(self.deeds().filter_map(Deed::formula))
+    }
+
+    pub fn awaited(&self) -> Option<MessageId> {
+        if let Trigger::Arrival(message) = self.trigger { Some(message) } else { None }
     }
 
     pub fn delay(&self) -> Nanos {
@@ -305,6 +311,14 @@ impl Program {
                 take(place, value);
             }
         }
+    }
+
+    /// The value of one output, of the `clauses` that can matter.
+    pub fn output(&self, driven: usize, clauses: &[usize], world: &impl World) -> Option<Value> {
+        let clauses = clauses.iter().map(|&place| &self.facts.clauses[place]);
+        clauses
+            .filter(|clause| clause.driven == driven)
+            .find_map(|clause| self.clause_value(clause, world))?
     }
 
     /// The variables that some formulas read.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use avbus::Builder;
 use clap::Args;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct ModelOptions {
     /// A model that stands in for the SUT. On real ports it needs --as sut
     #[arg(long, value_name = "FILE")]

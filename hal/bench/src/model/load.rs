@@ -1,5 +1,6 @@
 //! Compiling models, and seeing that a bench can do what they ask.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -90,7 +91,37 @@ fn objections(model: &Model, engine: &mut Engine, as_unit: bool) -> Vec<Problem>
     problems
 }
 
+/// A bench's models, for many benches with the same ICDs on any thread.
+pub(crate) struct CompiledModels {
+    suts: Vec<Model>,
+    units: Vec<Model>,
+}
+
+impl CompiledModels {
+    /// Changes with the text of any of their files.
+    pub fn fingerprint(&self) -> u64 {
+        let texts = |models: &[Model]| {
+            Vec::from_iter(models.iter().map(|model| Vec::from_iter(model.texts().map(String::from))))
+        };
+        BuildHasherDefault::<DefaultHasher>::default().hash_one([texts(&self.suts), texts(&self.units)])
+    }
+}
+
 impl Models {
+    pub(crate) fn compiled(&self, icd: &Arc<Icd>) -> Result<CompiledModels> {
+        let compile = |files: &[ModelFile]| {
+            files.iter().map(|file| file.clone().compile(icd)).collect::<Result<_, _>>()
+        };
+        Ok(CompiledModels { suts: compile(&self.suts)?, units: compile(&self.units)? })
+    }
+
+    /// Puts these in place of its own. Their traces go nowhere, unless there is a listener.
+    pub(crate) fn reuse(&mut self, CompiledModels { suts, units }: &CompiledModels) {
+        [self.suts, self.units] =
+            [suts, units].map(|models| models.iter().map(ModelFile::compiled).collect());
+        self.listener.get_or_insert_with(|| Box::new(drop));
+    }
+
     /// Puts the units at the bench's end of the buses, and the SUT's models at the `far` one if there is one.
     pub(crate) fn board(
         self,

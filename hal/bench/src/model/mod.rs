@@ -23,6 +23,7 @@ use avbus_icd::file::Source;
 pub use avbus_model::*;
 
 pub(crate) use self::crew::Crew;
+pub(crate) use self::load::CompiledModels;
 use self::trace::Listener;
 pub use self::trace::Trace;
 use crate::Builder;

@@ -29,7 +29,8 @@ impl Rig {
         Self { bench, crew, far: None, resets: 0 }
     }
 
-    pub fn add_far_end(&mut self, station: Station, host: Option<Host>, crew: Option<Crew>) {
+    pub fn add_far_end(&mut self, mut station: Station, host: Option<Host>, crew: Option<Crew>) {
+        host.iter().flat_map(|host| &host.unplugged).for_each(|network| station.unplug(network));
         self.far = Some(FarEnd { station, host, crew });
     }
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use avbus_icd::file::{Item, Problems, Source, Table, read_toml};
 
-use super::SutControl;
 use super::ports::PortChoice;
 use super::sut_control::{Program, Ready};
+use super::{Builder, SutControl};
 
 #[derive(Default)]
 pub(super) struct BenchFile {
@@ -40,6 +40,13 @@ impl BenchFile {
                 sut: table("sut").map(|sut| read_sut(sut, folder)).unwrap_or_default(),
             }
         })
+    }
+}
+
+impl Builder {
+    /// The ICDs that its bench file names, if it has one.
+    pub fn icds_of_bench_file(&self) -> Result<Vec<PathBuf>, Problems> {
+        Ok(self.bench_file.as_deref().map(BenchFile::read).transpose()?.unwrap_or_default().icds)
     }
 }
 

@@ -21,7 +21,6 @@ impl Builder {
     }
 
     /// Leaves the place of the SUT to the real one. Units stay.
-    #[allow(dead_code)]
     pub(crate) fn drop_stand_in(&mut self) {
         self.stand_in = None;
         self.models.suts.clear();

@@ -59,8 +59,7 @@ pub(crate) fn compile(source: Source, icd: Arc<Icd>, verbs: VerbReader<'_>) -> R
     let values = reads().flat_map(|reads| reads.inputs.iter().map(|input| input.param));
     let inputs: BTreeSet<_> =
         values.chain(reads().flat_map(|reads| reads.statuses.iter().copied())).collect();
-    let awaited =
-        rules.iter().filter_map(|rule| if let Trigger::Arrival(id) = rule.trigger { Some(id) } else { None });
+    let awaited = rules.iter().filter_map(Rule::awaited);
     let clocked = reads().flat_map(|reads| reads.clocked.iter().copied());
     let messages: BTreeSet<_> = inputs.iter().map(|param| param.0).chain(awaited).chain(clocked).collect();
     let (inputs, messages) = (Vec::from_iter(inputs), Vec::from_iter(messages));
@@ -84,7 +83,7 @@ impl Formula {
         variables: &Variables,
     ) -> Result<Self, Refusal> {
         let expression = Expression::compile(text, icd, variables, wanted)?;
-        Ok(Self { requires: expression.requires(), expression, span, wanted })
+        Ok(Self { requires: expression.requires(), expression, span, text: text.into(), wanted })
     }
 }
 
