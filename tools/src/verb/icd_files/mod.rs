@@ -45,10 +45,10 @@ impl Verb {
 
 /// Where a text goes.
 #[derive(Args)]
-struct Destination {
+pub(super) struct Destination {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub(super) output: Option<PathBuf>,
     /// Replace that file if it exists
     #[arg(long, requires = "output")]
     overwrite: bool,
@@ -56,7 +56,7 @@ struct Destination {
 
 impl Destination {
     /// Writes `text`, and gives what `--json` says of that.
-    fn write(&self, text: &str, output: &mut Output) -> Result<serde_json::Value> {
+    pub(super) fn write(&self, text: &str, output: &mut Output) -> Result<serde_json::Value> {
         match &self.output {
             Some(path) => save(path, text.as_bytes(), self.overwrite),
             None => {
