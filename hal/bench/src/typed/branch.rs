@@ -9,7 +9,14 @@ use crate::{Bus, Direction, Link, Message, Param, ParamValue, Sut};
 /// A SUT, bus or message in a generated tree. It derefs to `T`, whose fields are its children, and on to its handle.
 ///
 /// A clone is cheap, and can go to another thread.
-pub struct Branch<T>(Place, PhantomData<fn() -> T>);
+pub type Branch<T> = Children<dyn Of<T>>;
+
+/// What a [`Branch`] is made of.
+pub struct Children<Name: ?Sized>(Place, PhantomData<fn(&Name)>);
+
+/// Names a type without containing it. Otherwise a debug build would describe every struct and enum of the ICD to the
+/// debugger, which can take a quarter of its time.
+pub trait Of<T> {}
 
 impl<T> Clone for Branch<T> {
     fn clone(&self) -> Self {

@@ -19,5 +19,5 @@ mod named;
 #[doc(hidden)]
 pub mod support;
 
-pub use self::branch::Branch;
+pub use self::branch::{Branch, Children, Of};
 pub use self::named::Named;
