@@ -87,6 +87,7 @@ fn globs_and_times_select_and_json_has_units_and_names() {
     desk.run("decode flight.pcapng --icd fws.toml --from 2s --to 1s")
         .expect(2)
         .says("must end after it starts");
+    desk.run("decode flight.pcapng --icd fws.toml --from 2s").expect(0).says("before the time range");
     desk.run("decode flight.pcapng").expect(2).says("no ICD is named");
 }
 
@@ -125,6 +126,23 @@ fn rows_say_what_the_library_does_of_any_bytes() {
         ControlFlow::Continue(())
     });
     assert_eq!((read.unwrap().frames, json.lines().count(), lines.next()), (500, 3500, None));
+}
+
+#[test]
+fn a_long_capture_gives_every_row_with_its_own_time_and_status() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let (mut frames, mut expected) = (Vec::new(), String::from("time,path,value,status\n"));
+    let (mut time, mut is_on, mut is_normal) = (0, false, true);
+    for step in 0..30_000u32 {
+        frames.push(fire(time, 0, (step % 255 + 1) as u8, is_on.into(), if is_normal { 3 } else { 0x30 }));
+        let (seconds, status) = (time as f64 / 1e6, if is_normal { "normal" } else { "ncd" });
+        expected += &format!("{seconds:.9},FWS/AFDX1/FIRE/LOOP_1,{is_on},{status}\n");
+        time += random.u64(8000..900_000);
+        (is_on, is_normal) = (is_on ^ (random.u8(..4) == 0), is_normal ^ (random.u8(..4) == 0));
+    }
+    let desk = desk();
+    desk.write("capture", pcap(&frames));
+    assert!(desk.run("decode capture --icd fws.toml LOOP_1").expect(0).stdout == expected);
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn a_text_log_reads_the_same_however_it_was_saved() {
     let desk = desk();
     let utf16: Vec<_> =
         "\u{FEFF}1.0 603DE0C1\r\n1.25 20640061\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let logs: [(&[u8], &str); 16] = [
+    let logs: [(&[u8], &str); 21] = [
         (b"0.000 603DE0C1\n0.250 20640061\n", "wire"),
         (b"0.000 603DE083\n0.250 20640086", "Natural"),
         (b"0.000 8307BC06\n0.250 86002604\n", "reversed"),
@@ -129,6 +129,11 @@ fn a_text_log_reads_the_same_however_it_was_saved() {
         (b"(1767225600.999999999) ADC 603DE0C1\r(1767225601.249999999) ADC 20640061\r", "wire"),
         (b"23:59:59.900 603DE0C1\n00:00:00.150 20640061\n", "wire"),
         (b"\"Timestamp\",\"Word\"\n\"2026-01-05 12:00:00.1\",\"603DE0C1\"\n\"2026-01-05 12:00:00.35\",\"20640061\"\n", "wire"),
+        (b"Note,Time,Word\n\"a, b; #1\",0.0,603DE0C1\n,0.25,20640061\n", "wire"),
+        (b"Time|Label|Word\n[ms]|oct|hex\n10|203|603DE0C1\n260|206|20640061\n", "wire"),
+        (b"time,word\n10 ms,603DE0C1\n0.26s,20640061\n", "wire"),
+        (b"0.0 adc 603DE0C1\n0.1 other 603DE0C1\n0.25 ADC 20640061\n", "wire"),
+        (b"0.25 20640061\n0.0 603DE0C1\n", "wire"),
         (b"1e-05,603DE0C1\n0.25001,20640061\n", "wire"),
         (b"1 rx 100 603DE0C1\n2 rx 350 20640061\n", "wire --columns -,-,time:ms,word"),
         (b"n dir t w\n1 rx 100 603DE0C1\n2 rx 350 20640061\n", "wire --columns -,-,time:ms,word"),
@@ -140,6 +145,10 @@ fn a_text_log_reads_the_same_however_it_was_saved() {
         let arguments = log(&desk, text, &format!("--layout {options}"));
         assert_eq!(rows(&desk, &arguments), expected, "{}", String::from_utf8_lossy(text));
     }
+    let doubtful = log(&desk, "n/a 603DE0C1\n0.25 20640061\n0.0 603DE0C1\n", "--layout wire");
+    desk.run(&format!("decode {doubtful}"))
+        .says("line 1 of the log was taken for a title")
+        .says("back on line 3");
     let bare = log(&desk, "603DE0C1\n20640061\n603DE", "--layout wire");
     assert_eq!(values(&desk, &bare), ["1980", "25"]);
     desk.run(&format!("decode {bare}")).says("the log has no times").says("ends in the middle of a record");
@@ -161,6 +170,20 @@ fn what_a_text_log_does_not_say_is_asked_for() {
         ("Delta time,Word\n0.5,603DE0C1\n", "--layout wire", "`Delta time`"),
         ("0.0 1 603DE0C1\n0.1 2 603DE0C1\n", "--layout wire", "--port KC135/ADC=capture:1"),
         ("# raw dump\n1000 603DE0C1\n", "--layout wire", "could be in any unit"),
+        ("time,word\nn/a,603DE0C1\n0.1,603DE0C1\n", "--layout wire", "line 2: `n/a` is no time"),
+        ("time,word\n,603DE0C1\n0.1,603DE0C1\n", "--layout wire", "line 2: `` is no time"),
+        ("time,word\n0.0,603DE0CX\n0.1,603DE0C1\n", "--layout wire", "line 2: `603DE0CX` is no word"),
+        (
+            "0.0 603DE0CX\n0.1 603DE0C1\n",
+            "--layout wire --columns time,word",
+            "line 1: `603DE0CX` is no word",
+        ),
+        (
+            "time_ms,bus,word\n1,ADC,603DE0C1\n1,300,ADC,603DE0C1\n",
+            "--layout wire",
+            "line 3: it has 4 columns",
+        ),
+        ("", "", "log is empty"),
         ("nothing here\n", "--layout wire", "no word in hex"),
     ] {
         let ran = desk.run(&format!("decode {}", log(&desk, text, options))).expect(2).says(message);

@@ -14,7 +14,7 @@ use serde::Serialize;
 use self::buses::Buses;
 use crate::recordings::Capture;
 use crate::recordings::source::{Outline, Source};
-use crate::recordings::summary::{UNTIMED, dropped};
+use crate::recordings::summary::{dropped, log_notes};
 use crate::{Builder, Result};
 
 /// A port that takes its packets ahead of time puts them on record a little past the others' end.
@@ -116,7 +116,7 @@ fn about_the_file(contents: &Contents, frames: u64, end: Nanos, notes: &mut Vec<
     }
     notes.extend(contents.damage.iter().map(|why| format!("reading stopped at damage: {why}")));
     let dropped = dropped(contents);
-    notes.extend(contents.untimed.then(|| UNTIMED.into()));
+    notes.extend(log_notes(contents));
     notes.extend(
         (dropped > 0).then(|| format!("the capturing machine dropped {dropped} frames, which show as lost")),
     );

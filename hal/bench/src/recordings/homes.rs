@@ -61,7 +61,10 @@ fn find_bus(icd: &Icd, path: &str) -> Option<BusId> {
 }
 
 fn is_called(number: usize, interface: &Interface, wanted: &str) -> bool {
-    interface.name == wanted || interface.scheme.is_none() && wanted.parse() == Ok(number)
+    match interface.scheme {
+        Some(_) => interface.name.eq_ignore_ascii_case(wanted),
+        None => interface.name == wanted || wanted.parse() == Ok(number),
+    }
 }
 
 /// What a user would write after `--port BUS=`.
@@ -174,15 +177,24 @@ impl Homes {
         }
         // A text log may call its buses as the ICD does.
         let is_by_name =
-            |interface: &Interface| interface.scheme.is_some() && self.is_in_icd(&interface.name);
+            |interface: &Interface| interface.scheme.is_some() && self.called(&interface.name).is_some();
         if contents.interfaces.iter().any(is_by_name) {
-            return Ok(Some(self.declared(&interface.name, None, link_type)));
+            let path = self.called(&interface.name).unwrap_or_else(|| interface.name.clone());
+            return Ok(Some(self.declared(&path, None, link_type)));
         }
         self.only_fit(contents, number).map(Some)
     }
 
     fn is_in_icd(&self, path: &str) -> bool {
         self.icd.as_ref().is_some_and(|icd| find_bus(icd, path).is_some())
+    }
+
+    /// The path of the one bus that has this name, in any letter case.
+    fn called(&self, name: &str) -> Option<String> {
+        let icd = self.icd.as_ref()?;
+        let mut alike = icd.buses().filter(|(_, bus)| bus.name.eq_ignore_ascii_case(name)).map(|(id, _)| id);
+        let id = find_bus(icd, name).or_else(|| alike.next().filter(|_| alike.next().is_none()))?;
+        Some(icd.path(Element::Bus(id)))
     }
 
     fn only_fit(&self, contents: &Contents, number: usize) -> Result<Home, Refusal> {

@@ -1,9 +1,10 @@
 //! Reading recordings by the names in the ICD, and sending them again.
 
+mod ahead;
 mod bare;
 pub(crate) mod homes;
 mod packets;
-pub(crate) mod plots;
+mod plots;
 mod receivers;
 mod recording;
 pub(crate) mod replay;

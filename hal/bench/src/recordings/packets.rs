@@ -65,6 +65,6 @@ impl Builder {
                 bytes: record.bytes.into(),
             })))
         })?;
-        Ok(Summary::new(&outline, Vec::new()))
+        Ok(Summary::new(&outline, capture.range.start, Vec::new()))
     }
 }

@@ -18,7 +18,7 @@ fn number(value: &Value) -> Option<f64> {
 }
 
 /// An empty series with a parameter's path, unit, timeout and named values.
-pub(crate) fn series_for(icd: &Icd, id: ParamId) -> Series {
+fn series_for(icd: &Icd, id: ParamId) -> Series {
     let param = &icd[id];
     let named = param
         .values
@@ -34,7 +34,7 @@ pub(crate) fn series_for(icd: &Icd, id: ParamId) -> Series {
 }
 
 /// Adds what a message holds of a parameter: a sample if it is normal, and otherwise a gap.
-pub(crate) fn add_sample(series: &mut Series, param: &Param, time: Nanos, payload: &[u8]) {
+fn add_sample(series: &mut Series, param: &Param, time: Nanos, payload: &[u8]) {
     match param.decode(payload) {
         (Some(value), Status::Normal) => series.push(time, number(&value).unwrap_or(f64::NAN)),
         _ => series.gap(time),

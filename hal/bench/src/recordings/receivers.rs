@@ -43,14 +43,15 @@ impl Receivers {
     }
 
     /// The message that a record completes, if it does.
+    #[inline]
     pub fn take<'a>(
         &'a mut self,
         bus: BusId,
         lane: usize,
-        record: Record<'a>,
+        record: &Record<'a>,
     ) -> Option<(MessageId, &'a [u8])> {
         let (protocol, counts) = &mut self.buses[bus.0];
-        let Record { time, bytes, damaged, length, .. } = record;
+        let &Record { time, bytes, damaged, length, .. } = record;
         let packet = Packet { time, duration: 0, bus, end: End::Sut, lane, side: Side::Rx, damaged, bytes };
         counts.records += 1;
         let why = match (!damaged).then(|| protocol.receive(packet)) {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Summary;
 use super::receivers::Receivers;
-use super::source::{Found, Source, maker};
+use super::source::{Found, Source};
 use crate::Result;
 
 /// An open capture and its ICD, from [`Builder::open`](crate::Builder::open). It is read once, from start to end,
@@ -86,13 +86,6 @@ impl Recording {
         &self.icd
     }
 
-    /// What the clock of the bench that made it showed at its first record, if a bench did.
-    pub fn bench_time(&self) -> Option<Nanos> {
-        let reader = &self.source.reader;
-        let (zero, _) = maker(reader.contents()).and(reader.contents().first_note.as_ref())?;
-        Some(reader.origin()?.saturating_sub(*zero))
-    }
-
     /// Gives `visit` each entry in the order of their times, until it breaks. Both directions of each bus are read.
     /// Faults from before the range are given too, since they may last into it.
     pub fn read(self, visit: impl FnMut(Entry<'_>) -> ControlFlow<()>) -> Result<Summary> {
@@ -108,27 +101,31 @@ impl Recording {
         let mut receivers = Receivers::new(&self.icd, &self.source.homes)?;
         let mut strangers = BTreeSet::new();
         let outline = self.source.read(self.range.end, |found| {
-            let entry = match found {
+            Ok(match found {
                 Found::Record(port, lane, record) => {
                     if port.home.id.is_none() && !strangers.contains(&port.home.path) {
                         strangers.insert(port.home.path.clone());
                     }
                     // Also before the range, since the checks depend on what came earlier.
-                    let bus = port.home.id.filter(|bus| wanted[bus.0] && port.delivers(&record));
-                    let message = bus.and_then(|bus| receivers.take(bus, lane, record));
-                    let message = message.filter(|_| record.time >= self.range.start);
-                    message.map(|(id, payload)| Entry::Message { id, time: record.time, payload })
+                    let bus = port.home.id.filter(|bus| wanted[bus.0] && port.delivers(record));
+                    match bus.and_then(|bus| receivers.take(bus, lane, record)) {
+                        Some((id, payload)) if record.time >= self.range.start => {
+                            visit(Entry::Message { id, time: record.time, payload })
+                        }
+                        _ => ControlFlow::Continue(()),
+                    }
                 }
-                Found::Note(time, text) => Entry::from_note(time, text),
-                Found::Pause => Some(Entry::Pause),
-            };
-            Ok(entry.map_or(ControlFlow::Continue(()), &mut visit))
+                Found::Note(time, text) => {
+                    Entry::from_note(time, text).map_or(ControlFlow::Continue(()), &mut visit)
+                }
+                Found::Pause => visit(Entry::Pause),
+            })
         })?;
         let mut notes = receivers.notes(wanted);
         let strangers = Vec::from_iter(strangers.iter().map(|path| path.escape_debug().to_string()));
         notes.extend(
             (!strangers.is_empty()).then(|| format!("the ICD has no bus for {}", strangers.join(", "))),
         );
-        Ok(Summary::new(&outline, notes))
+        Ok(Summary::new(&outline, self.range.start, notes))
     }
 }

@@ -1,16 +1,19 @@
 //! The samples of a recording: as values, or as rows of CSV or JSON.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::ops::ControlFlow;
 
 use avbus_icd::time::SECOND;
 use avbus_icd::{Auto, Element, Icd, Nanos, Param, ParamId, Raw, Status, Value, ValueType};
+use serde_json::json;
 
 use super::selection::{ByMessage, params};
 use super::{Entry, Recording, Summary};
 use crate::{Failure, Part, Result};
 
 const CHUNK: usize = 64 << 10;
+/// More than a row has up to the end of its time.
+const LONGEST_START: usize = 32;
 
 /// One parameter in one delivered message.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,115 +69,142 @@ impl Recording {
         let mut writers = ByMessage::new(&icd, columns);
         let (header, opening): (&[u8], &[u8]) =
             if format == Format::Csv { (b"time,path,value,status\n", b"") } else { (b"", b"{\"time\":") };
-        let (mut rows, mut written) = (header.to_vec(), Ok(()));
-        let mut flush = |rows: &mut Vec<u8>| -> io::Result<()> {
-            output.write_all(rows)?;
+        let mut rows = header.to_vec();
+        let mut flush = |rows: &mut Vec<u8>| {
+            let written = output.write_all(rows).and_then(|()| output.flush());
             rows.clear();
-            output.flush()
+            written
+                .map_err(|error| Failure::new(Part::Recording, format!("cannot write the samples: {error}")))
         };
-        let summary = self.read_buses(&writers.buses(), |entry| {
-            if let Entry::Message { id, time, payload } = entry {
-                // The rows of one message begin alike.
-                let mut start = rows.len()..rows.len();
+        let mut start = RowStart::new(opening);
+        self.read_ahead(&writers.buses(), |batch| {
+            for (id, time, payload) in batch.iter() {
+                start.set(time);
                 for writer in writers.of(id) {
-                    if start.is_empty() {
-                        rows.extend_from_slice(opening);
-                        write_seconds(time, &mut rows);
-                        start.end = rows.len();
-                    } else {
-                        rows.extend_from_within(start.clone());
-                    }
+                    start.write(&mut rows);
                     writer.write(payload, &mut rows);
                 }
+                if rows.len() >= CHUNK {
+                    flush(&mut rows)?;
+                }
             }
-            if rows.len() >= CHUNK || matches!(entry, Entry::Pause) {
-                written = flush(&mut rows);
-            }
-            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        // What came before a bad line is still written, but no header by itself.
-        let written =
-            written.and_then(|()| if summary.is_err() && rows == header { Ok(()) } else { flush(&mut rows) });
-        written
-            .map_err(|error| Failure::new(Part::Recording, format!("cannot write the samples: {error}")))?;
-        Ok(summary?)
+            Ok(flush(&mut rows)?)
+        })
     }
 }
 
-fn write_seconds(time: Nanos, row: &mut Vec<u8>) {
-    let mut digits = itoa::Buffer::new();
-    row.extend_from_slice(digits.format(time / SECOND).as_bytes());
-    // A leading 1 keeps the zeros of the fraction, and then makes way for the point.
-    let point = row.len();
-    row.extend_from_slice(digits.format(SECOND + time % SECOND).as_bytes());
-    row[point] = b'.';
+/// A row up to the end of its time.
+struct RowStart {
+    text: [u8; LONGEST_START],
+    opening: usize,
+    /// The whole seconds that it shows, and where their fraction is.
+    seconds: Option<Nanos>,
+    fraction: usize,
+}
+
+impl RowStart {
+    const DECIMALS: usize = 9;
+
+    fn new(opening: &[u8]) -> Self {
+        let mut text = [0; LONGEST_START];
+        text[..opening.len()].copy_from_slice(opening);
+        Self { text, opening: opening.len(), seconds: None, fraction: 0 }
+    }
+
+    fn set(&mut self, time: Nanos) {
+        if self.seconds.replace(time / SECOND) != self.seconds {
+            let whole = format!("{}.", time / SECOND);
+            self.fraction = self.opening + whole.len();
+            self.text[self.opening..self.fraction].copy_from_slice(whole.as_bytes());
+        }
+        let mut rest = (time % SECOND) as u32;
+        for digit in self.text[self.fraction..][..Self::DECIMALS].iter_mut().rev() {
+            (*digit, rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        }
+    }
+
+    fn write(&self, row: &mut Vec<u8>) {
+        // A copy of a fixed length is several times as fast.
+        let end = row.len() + self.fraction + Self::DECIMALS;
+        row.extend_from_slice(&self.text);
+        row.truncate(end);
+    }
 }
 
 /// The rest of one parameter's rows, after their time.
 struct Writer<'a> {
     param: &'a Param,
     format: Format,
-    /// What stands before the value, and between it and the status.
+    value_type: ValueType,
+    /// What stands before the value, and after it while the status stays as it is.
     before: Vec<u8>,
     after: Vec<u8>,
-    is_single: bool,
-    has_crc: bool,
+    status: Option<Status>,
     /// Most values do not change from one message to the next, and writing them is the slow part.
-    last: Option<Raw>,
-    last_text: Vec<u8>,
+    last: Result<Raw, Status>,
+    /// Empty until a row repeats.
+    repeated: Vec<u8>,
 }
 
 impl<'a> Writer<'a> {
     fn new(icd: &'a Icd, id: ParamId, format: Format) -> Self {
         let (param, path) = (&icd[id], icd.path(Element::Param(id)));
-        let (before, after) = match format {
-            Format::Csv => (format!(",{},", csv_text(&path)), ",".into()),
-            Format::Json => (
-                format!(",\"path\":{},\"value\":", serde_json::json!(path)),
-                format!(",\"unit\":{},\"status\":\"", serde_json::json!(param.unit)),
-            ),
+        let before = match format {
+            Format::Csv => format!(",{},", csv_text(&path)),
+            Format::Json => format!(",\"path\":{},\"value\":", json!(path)),
         };
-        Self {
-            param,
-            format,
-            before: before.into(),
-            after: after.into(),
-            is_single: param.value_type() == ValueType::Single,
-            has_crc: matches!(param.auto, Some(Auto::Crc(_))),
-            last: None,
-            last_text: Vec::new(),
-        }
+        let (after, status, repeated) = Default::default();
+        let (value_type, last) = (param.value_type(), Err(Status::NoData));
+        Self { param, format, value_type, before: before.into(), after, status, last, repeated }
     }
 
     fn write(&mut self, payload: &[u8], row: &mut Vec<u8>) {
-        let raw = self.param.layout.read(payload).ok();
-        let status = match raw.is_none() || self.has_crc {
+        let raw = self.param.layout.read(payload);
+        let status = match raw.is_err() || matches!(self.param.auto, Some(Auto::Crc(_))) {
             true => self.param.decode(payload).1,
             false => self.param.layout.status(payload),
         };
-        if raw != self.last || self.last_text.is_empty() {
-            self.last_text.clone_from(&self.before);
-            self.write_value(raw.clone());
-            self.last_text.extend_from_slice(&self.after);
+        if self.status != Some(status) {
+            self.set_status(status);
+        }
+        let is_same = raw == self.last;
+        if is_same && !self.repeated.is_empty() {
+            return row.extend_from_slice(&self.repeated);
+        }
+        let start = row.len();
+        row.extend_from_slice(&self.before);
+        self.write_value(&raw, row);
+        row.extend_from_slice(&self.after);
+        if is_same {
+            self.repeated.extend_from_slice(&row[start..]);
+        } else {
+            self.repeated.clear();
             self.last = raw;
         }
-        row.extend_from_slice(&self.last_text);
-        row.extend_from_slice(status.name().as_bytes());
-        if self.format == Format::Json {
-            row.extend_from_slice(b"\"}");
-        }
-        row.push(b'\n');
     }
 
-    fn write_value(&mut self, raw: Option<Raw>) {
+    #[cold]
+    fn set_status(&mut self, status: Status) {
+        let after = match self.format {
+            Format::Csv => format!(",{}\n", status.name()),
+            Format::Json => {
+                format!(",\"unit\":{},\"status\":\"{}\"}}\n", json!(self.param.unit), status.name())
+            }
+        };
+        (self.status, self.after) = (Some(status), after.into());
+        self.repeated.clear();
+    }
+
+    fn write_value(&self, raw: &Result<Raw, Status>, row: &mut Vec<u8>) {
         let is_json = self.format == Format::Json;
-        let mut put = |text: &str| self.last_text.extend_from_slice(text.as_bytes());
+        let mut put = |text: &str| row.extend_from_slice(text.as_bytes());
         let mut digits = ryu::Buffer::new();
         let mut put_real = |text: &str| put(text.strip_suffix(".0").unwrap_or(text));
-        let value = match raw {
-            None => return put(if is_json { "null" } else { "" }),
-            Some(Raw::Float(real)) if self.is_single => return put_real(digits.format_finite(real as f32)),
-            Some(raw) => self.param.value_of(raw),
+        let value = match (raw, self.value_type) {
+            (Err(_), _) => return put(if is_json { "null" } else { "" }),
+            (&Ok(Raw::Float(real)), ValueType::Single) => return put_real(digits.format_finite(real as f32)),
+            (&Ok(Raw::Int(whole)), ValueType::Integer { .. }) => Value::Int(whole),
+            (Ok(raw), _) => self.param.value_of(raw.clone()),
         };
         match value {
             Value::Bool(flag) => put(if flag { "true" } else { "false" }),
@@ -183,14 +213,14 @@ impl<'a> Writer<'a> {
                 Err(_) => put(itoa::Buffer::new().format(whole)),
             },
             Value::Float(real) if real.is_finite() => put_real(digits.format_finite(real)),
-            _ if is_json => put(&serde_json::json!(value).to_string()),
+            _ if is_json => put(&json!(value).to_string()),
             Value::Float(real) => put(digits.format(real)),
             // Without the prefix, a spreadsheet takes 0012 or 1e10 for a number.
-            Value::Text(ref text) if self.param.value_type() == ValueType::Bytes => put(&format!("0x{text}")),
+            Value::Text(ref text) if self.value_type == ValueType::Bytes => put(&format!("0x{text}")),
             Value::Text(ref text) => put(&csv_text(text)),
         }
         if let Some(name) = is_json.then(|| self.param.name_of(&value)).flatten() {
-            put(&format!(",\"name\":{}", serde_json::json!(name)));
+            put(&format!(",\"name\":{}", json!(name)));
         }
     }
 }

@@ -49,7 +49,7 @@ impl Port {
 /// What a [`Source`] gives. Times count from the first record.
 pub(super) enum Found<'a> {
     /// With its lane.
-    Record(&'a Port, usize, Record<'a>),
+    Record(&'a Port, usize, &'a Record<'a>),
     Note(Nanos, &'a [u8]),
     Pause,
 }
@@ -116,8 +116,9 @@ impl Source {
                     unknown => unknown.insert(port(&homes, contents, record.interface)?),
                 };
                 let Some(port) = known else { return Ok(ControlFlow::Continue(())) };
-                let record = port.interface.tidy(record, &mut scratch);
-                let lane = port.home.lane.unwrap_or_else(|| port.interface.lane_of(&record));
+                let tidied = port.interface.tidy(&record, &mut scratch);
+                let record = tidied.as_ref().unwrap_or(&record);
+                let lane = port.home.lane.unwrap_or_else(|| port.interface.lane_of(record));
                 visit(Found::Record(port, lane, record))
             }
         })

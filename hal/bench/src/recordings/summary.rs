@@ -1,7 +1,7 @@
 //! What a reader of a capture should know besides its data.
 
 use avbus_drivers::capture::Contents;
-use avbus_icd::time::seconds;
+use avbus_icd::time::{seconds, show};
 use avbus_icd::{Nanos, Reason, Refusal};
 use serde::Serialize;
 
@@ -25,7 +25,7 @@ pub struct Summary {
 impl Summary {
     /// As far as the part that has been read tells.
     pub(super) fn of_start(contents: &Contents) -> Self {
-        Self::new(&Outline { contents: contents.clone(), records: 1, duration: 0 }, Vec::new())
+        Self::new(&Outline { contents: contents.clone(), records: 1, duration: 0 }, 0, Vec::new())
     }
 
     /// For a test, in which the SUT would be blamed for what is missing.
@@ -37,7 +37,12 @@ impl Summary {
         Err(refusal.hint("`busctl replay --record NEW` copies what can be read of it"))
     }
 
-    pub(super) fn new(Outline { contents, records, duration }: &Outline, notes: Vec<String>) -> Self {
+    /// `start` is that of the time range.
+    pub(super) fn new(
+        Outline { contents, records, duration }: &Outline,
+        start: Nanos,
+        notes: Vec<String>,
+    ) -> Self {
         let Contents { unread, misplaced, damage, .. } = contents;
         let dropped = dropped(contents);
         let trigger = maker(contents).and_then(|bench| Some(bench["trigger"].as_str()?.to_owned()));
@@ -46,7 +51,8 @@ impl Summary {
         });
         let about_the_file = [
             (*records == 0 && contents.is_complete).then_some(empty),
-            contents.untimed.then(|| UNTIMED.into()),
+            (start > *duration && contents.is_complete)
+                .then(|| format!("the capture ends after {}, before the time range", show(*duration))),
             contents.cut_off.then(|| "the file ends in the middle of a record".into()),
             damage.as_ref().map(|why| format!("reading stopped at damage: {why}")),
             (*unread > 0)
@@ -59,12 +65,22 @@ impl Summary {
             frames: *records,
             duration: *duration,
             is_damaged: damage.is_some() || unread + misplaced > 0,
-            notes: about_the_file.into_iter().flatten().chain(notes).collect(),
+            notes: log_notes(contents).chain(about_the_file.into_iter().flatten()).chain(notes).collect(),
         }
     }
 }
 
-pub(crate) const UNTIMED: &str = "the log has no times, so its words are taken to be 360 us apart";
+/// What had to be assumed of a text log.
+pub(crate) fn log_notes(contents: &Contents) -> impl Iterator<Item = String> {
+    let notes = [
+        contents.untimed.then(|| "the log has no times, so its words are taken to be 360 us apart".into()),
+        contents.title.map(|line| format!("line {line} of the log was taken for a title, and passed over")),
+        contents.steps_back.map(|line| {
+            format!("time first goes back on line {line}; the log is read in the order of its times")
+        }),
+    ];
+    notes.into_iter().flatten()
+}
 
 /// How many frames the capturing machine says that it lost.
 pub(crate) fn dropped(contents: &Contents) -> u64 {

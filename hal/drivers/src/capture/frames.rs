@@ -21,31 +21,33 @@ impl Interface {
         usize::from(self.is_ethernet() && record.bytes.get(ADDRESSES - 1) == Some(&Network::B.interface_id()))
     }
 
-    /// A record without the VLAN tags and the FCS that a capture may have. It is `damaged` if that FCS is wrong.
-    pub fn tidy<'a>(&mut self, mut record: Record<'a>, scratch: &'a mut Vec<u8>) -> Record<'a> {
+    /// A record without the VLAN tags and the FCS that a capture may have, if it has any. It is `damaged` if that
+    /// FCS is wrong.
+    pub fn tidy<'a>(&mut self, record: &Record<'a>, scratch: &'a mut Vec<u8>) -> Option<Record<'a>> {
         if !self.is_ethernet() || record.length > record.bytes.len() {
-            return record;
+            return None;
         }
-        let tags = record.bytes.get(ADDRESSES..).unwrap_or_default().chunks_exact(VLAN_TAG);
+        let (mut bytes, mut damaged) = (record.bytes, record.damaged);
+        let tags = bytes.get(ADDRESSES..).unwrap_or_default().chunks_exact(VLAN_TAG);
         let tags =
             VLAN_TAG * tags.take_while(|tag| VLAN_TYPES.iter().any(|kind| tag.starts_with(kind))).count();
-        let stated = record.bytes.get(tags + size::ETHERNET_HEADER + 2..).and_then(<[u8]>::first_chunk);
+        let stated = bytes.get(tags + size::ETHERNET_HEADER + 2..).and_then(<[u8]>::first_chunk);
         let due =
             stated.map(|&ip| size::ETHERNET_HEADER + usize::from(u16::from_be_bytes(ip)) + 1 + size::FCS);
-        let has_room = due.is_some_and(|due| record.bytes.len() == tags + due.max(*size::FRAME.start()));
-        if let Some((body, &fcs)) = record.bytes.split_last_chunk().filter(|_| has_room) {
+        let has_room = due.is_some_and(|due| bytes.len() == tags + due.max(*size::FRAME.start()));
+        if let Some((body, &fcs)) = bytes.split_last_chunk().filter(|_| has_room) {
             let is_right = crc32fast::hash(body) == u32::from_le_bytes(fcs);
             self.keeps_fcs |= is_right;
             if self.keeps_fcs {
-                (record.bytes, record.damaged) = (body, record.damaged || !is_right);
+                (bytes, damaged) = (body, damaged || !is_right);
             }
         }
         if tags > 0 {
             scratch.clear();
-            scratch.extend(record.bytes[..ADDRESSES].iter().chain(&record.bytes[ADDRESSES + tags..]));
-            record.bytes = scratch;
+            scratch.extend(bytes[..ADDRESSES].iter().chain(&bytes[ADDRESSES + tags..]));
+            bytes = scratch;
         }
-        Record { length: record.bytes.len(), ..record }
+        (bytes.len() < record.bytes.len()).then(|| Record { bytes, length: bytes.len(), damaged, ..*record })
     }
 }
 

@@ -95,6 +95,10 @@ pub struct Contents {
     pub damage: Option<String>,
     /// Whether it has no times, so that its words were taken to follow each other at high speed.
     pub untimed: bool,
+    /// In a text log: the first line above the words that is neither their header nor a comment.
+    pub title: Option<usize>,
+    /// In a text log: the first line whose time is before that of the last word on its bus.
+    pub steps_back: Option<usize>,
     /// Its size in bytes, unless it is a pipe.
     pub size: Option<u64>,
     /// How many of those have been read.
@@ -111,6 +115,7 @@ struct Found {
 }
 
 impl Found {
+    #[inline(always)]
     fn add(&mut self, record: Record<'_>) {
         self.contents.misplaced += u64::from(!self.sorter.push(record));
     }
@@ -165,6 +170,7 @@ impl Reader {
             start if chapter10::Chapter10::starts(start) => Box::new(chapter10::Chapter10::default()),
             _ => match log.layout {
                 Some(layout) => Box::new(word_log::Lines::new(layout, log.columns.clone())),
+                None if input.bytes().is_empty() => return Err(refuse("is empty")),
                 None => {
                     let refusal = refuse("is no pcap or pcapng file, nor one of Chapter 10");
                     return Err(refusal.hint(word_log::LAYOUT_HINT));

@@ -94,7 +94,12 @@ impl Feeder {
                 self.is_over = flow.is_break();
                 Ok(flow)
             })?;
-            let summary = self.replay.playhead.0.summary.get_or_init(|| Summary::new(&outline, self.notes()));
+            let summary = self
+                .replay
+                .playhead
+                .0
+                .summary
+                .get_or_init(|| Summary::new(&outline, self.replay.capture.range.start, self.notes()));
             if !self.replay.alone {
                 summary.refuse_damage(&name)?;
             }
@@ -107,9 +112,9 @@ impl Feeder {
         }
     }
 
-    fn take(&mut self, port: &Port, lane: usize, record: Record<'_>) -> ControlFlow<()> {
+    fn take(&mut self, port: &Port, lane: usize, record: &Record<'_>) -> ControlFlow<()> {
         let time = record.time.checked_sub(self.replay.capture.range.start);
-        let Some(time) = time.filter(|_| port.delivers(&record)) else { return ControlFlow::Continue(()) };
+        let Some(time) = time.filter(|_| port.delivers(record)) else { return ControlFlow::Continue(()) };
         self.buses.resize(self.buses.len().max(record.interface + 1), None);
         let bus = *self.buses[record.interface].get_or_insert_with(|| self.sieve.bus_of(&port.home));
         match bus
@@ -125,7 +130,7 @@ impl Feeder {
     }
 
     /// Leaves the bytes to send in `self.bytes`.
-    fn admit(&mut self, bus: BusId, lane: usize, time: Nanos, record: Record<'_>) -> Result<(), Excuse> {
+    fn admit(&mut self, bus: BusId, lane: usize, time: Nanos, record: &Record<'_>) -> Result<(), Excuse> {
         let (line, setup, icd) = (&mut self.lines[bus.0], &self.config.buses[bus.0], &self.config.icd[bus]);
         let shortest = *setup.bus_type.lengths().start();
         if record.damaged || record.bytes.len() < record.length.max(shortest) {
@@ -185,6 +190,7 @@ impl Feeder {
     fn notes(&self) -> Vec<String> {
         let mut notes =
             Vec::from_iter(self.left_out.iter().map(|(why, count)| format!("{count} left out: {why}")));
+        let mut guesses_speed = false;
         for ((id, _), line) in self.config.icd.buses().zip(&self.lines).filter(|(_, line)| line.has_sent) {
             let path = self.config.icd.path(Element::Bus(id));
             if line.behind > BACKLOG && self.replay.speed.is_finite() {
@@ -193,10 +199,10 @@ impl Feeder {
                     show(line.behind)
                 ));
             }
-            if !self.sieve.has_icd() && self.config.buses[id.0].bus_type.link_type() == LINK_TYPE_ARINC429 {
-                notes.push(format!("without an ICD, {path} is sent at high speed"));
-            }
+            guesses_speed |=
+                !self.sieve.has_icd() && self.config.buses[id.0].bus_type.link_type() == LINK_TYPE_ARINC429;
         }
+        notes.extend(guesses_speed.then(|| "without an ICD, ARINC 429 is sent at high speed".into()));
         notes
     }
 }
