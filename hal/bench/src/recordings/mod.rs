@@ -30,6 +30,7 @@ use self::homes::Homes;
 pub use self::recording::{Entry, Recording};
 pub use self::replay::{Playhead, Replay, parse_fault};
 pub use self::rows::Sample;
+pub(crate) use self::rows::csv_text;
 pub use self::source::Progress;
 use self::source::{Source, Watcher};
 pub use self::summary::Summary;

@@ -226,7 +226,7 @@ impl<'a> Writer<'a> {
 }
 
 /// Text from the wire must reach neither a spreadsheet as a formula nor a terminal as control codes.
-fn csv_text(text: &str) -> String {
+pub(crate) fn csv_text(text: &str) -> String {
     let mut cell = String::from(if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" });
     for letter in text.chars() {
         if letter.is_control() { cell.extend(letter.escape_default()) } else { cell.push(letter) }

@@ -104,24 +104,29 @@ impl Source {
         let (homes, mut scratch) = (self.homes.clone(), Vec::new());
         // For each interface, once it has a record.
         let mut ports = Vec::<Option<Option<Port>>>::new();
-        self.read_raw(end, |contents, item| match item {
-            Item::Note(time, text) => visit(Found::Note(time, text)),
-            Item::Pause => visit(Found::Pause),
-            Item::Record(record) => {
-                if ports.len() <= record.interface {
-                    ports.resize_with(record.interface + 1, || None);
+        // Not inlined, it spends most of its time on copying the record.
+        self.read_raw(
+            end,
+            #[inline(always)]
+            |contents, item| match item {
+                Item::Note(time, text) => visit(Found::Note(time, text)),
+                Item::Pause => visit(Found::Pause),
+                Item::Record(record) => {
+                    if ports.len() <= record.interface {
+                        ports.resize_with(record.interface + 1, || None);
+                    }
+                    let known = match &mut ports[record.interface] {
+                        Some(known) => known,
+                        unknown => unknown.insert(port(&homes, contents, record.interface)?),
+                    };
+                    let Some(port) = known else { return Ok(ControlFlow::Continue(())) };
+                    let tidied = port.interface.tidy(&record, &mut scratch);
+                    let record = tidied.as_ref().unwrap_or(&record);
+                    let lane = port.home.lane.unwrap_or_else(|| port.interface.lane_of(record));
+                    visit(Found::Record(port, lane, record))
                 }
-                let known = match &mut ports[record.interface] {
-                    Some(known) => known,
-                    unknown => unknown.insert(port(&homes, contents, record.interface)?),
-                };
-                let Some(port) = known else { return Ok(ControlFlow::Continue(())) };
-                let tidied = port.interface.tidy(&record, &mut scratch);
-                let record = tidied.as_ref().unwrap_or(&record);
-                let lane = port.home.lane.unwrap_or_else(|| port.interface.lane_of(record));
-                visit(Found::Record(port, lane, record))
-            }
-        })
+            },
+        )
     }
 
     /// The ports that the start of the capture shows.

@@ -3,7 +3,7 @@
 mod decode;
 mod options;
 mod plot;
-mod progress;
+pub mod progress;
 mod replay;
 
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! A line on the terminal that says how much of a capture has been read.
+//! A line on the terminal that says how far a long job has got.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
@@ -20,12 +20,20 @@ impl ProgressLine {
         io::stderr().is_terminal().then(|| Self { next: Instant::now() + FIRST_AFTER, is_shown: false })
     }
 
-    pub fn show(&mut self, Progress { read, size, .. }: Progress) {
+    /// Shows a text, if it is time for another.
+    pub fn say(&mut self, text: impl FnOnce() -> String) {
         if Instant::now() >= self.next {
             (self.next, self.is_shown) = (Instant::now() + EVERY, true);
-            let of = size.map(|size| format!(" of {} MB, {} %", size / 1_000_000, 100 * read / size.max(1)));
-            draw(&format!("read {} MB{}", read / 1_000_000, of.unwrap_or_default()));
+            draw(&text());
         }
+    }
+
+    /// Says how much of a capture has been read.
+    pub fn show(&mut self, Progress { read, size, .. }: Progress) {
+        self.say(|| {
+            let of = size.map(|size| format!(" of {} MB, {} %", size / 1_000_000, 100 * read / size.max(1)));
+            format!("read {} MB{}", read / 1_000_000, of.unwrap_or_default())
+        });
     }
 }
 
