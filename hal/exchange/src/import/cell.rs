@@ -205,7 +205,14 @@ impl Cell<'_> {
             }
             None => whole(text).map(|only| (only, None)),
         };
-        run.ok_or_else(|| self.is_not("a position", "write one number or two, as in 11 or 11..29"))
+        // `LSB` is as often what the lowest bit is worth.
+        let hint = match self.column {
+            Column::LowBit if real(text).is_some() => {
+                "if this column has the step, add --column 'HEADING=resolution'"
+            }
+            _ => "write one number or two, as in 11 or 11..29",
+        };
+        run.ok_or_else(|| self.is_not("a position", hint))
     }
 }
 

@@ -20,8 +20,8 @@ pub(super) struct Bus {
     pub bus_type: &'static BusType,
     pub links: Named<()>,
     pub messages: Named<Named<Keys>>,
-    /// Each message whose first row leaves its period empty, after the message above it.
-    unsaid_periods: Vec<(usize, usize)>,
+    /// Each message whose first row leaves its period empty, after any message above it.
+    unsaid_periods: Vec<(Option<usize>, usize)>,
 }
 
 pub(super) struct Draft<'a> {
@@ -143,9 +143,7 @@ impl<'a> Draft<'a> {
         if scope.message == Some(known) && scope.columns.contains(&Column::Period) {
             let above =
                 known.checked_sub(1).filter(|&above| messages.nodes[above].place.sheet == record.place.sheet);
-            bus.within
-                .unsaid_periods
-                .extend(above.filter(|_| record.get(Column::Period).is_none()).zip(scope.message));
+            bus.within.unsaid_periods.extend(record.get(Column::Period).is_none().then_some((above, known)));
         }
         let mut message = scope.message.map(|at| &mut messages.nodes[at]);
         if let Some(message) = &mut message {
@@ -286,14 +284,20 @@ impl Bus {
         for &(above, at) in &self.unsaid_periods {
             let is_open = messages[at].fact(Column::Period).is_none()
                 && messages[at].value(Column::Port).is_none_or(|port| *port == sampling);
-            let period =
-                messages[above].fact(Column::Period).filter(|period| period.value.is_some()).cloned();
+            let period = above
+                .and_then(|above| messages[above].fact(Column::Period))
+                .filter(|period| period.value.is_some())
+                .cloned();
             match (period.filter(|_| is_open), mapping.answer_to("empty_period")) {
                 (Some(period), Some("above")) => messages[at].facts.push(period),
                 (Some(_), None) => log.add(messages[at].place.refuses(question(
                     "does a message with an empty period have that of the one above, or none?",
                     "add --empty-period above or --empty-period aperiodic",
                 ))),
+                (None, None) if is_open => log.note_once(
+                    messages[at].place,
+                    "here and below, a message with an empty period has none".into(),
+                ),
                 _ => {}
             }
         }

@@ -61,12 +61,6 @@ pub(super) fn read(
             format!("not imported, here and below: the `{name}` of a {type_name} on {}", bus_type.name),
         );
     }
-    let steps = [Column::Resolution, Column::Range, Column::Minutes];
-    if matches!(&*shape.type_name, "bnr" | "bcd")
-        && steps.into_iter().all(|column| record.get(column).is_none())
-    {
-        log.note_once(record.place, "here and below, a bnr or bcd with no resolution has steps of 1".into());
-    }
     if shape.in_word && places_words {
         row.nested("word", &[Column::Byte, Column::Label, Column::Sdi, Column::Ssm, Column::Layout], |_| {
             Ok(())
@@ -85,7 +79,7 @@ pub(super) fn read(
         row.keys.raw("digits", format_args!("{widths:?}"), cell.place);
     }
     row.plain(&[Column::StatusByte, Column::Variable])?;
-    row.scale(&shape)?;
+    row.scale(&shape, log)?;
     row.plain(&[Column::Wrap, Column::Unit])?;
     row.values_and_default(&shape)?;
     row.auto()?;
@@ -133,7 +127,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn scale(&mut self, shape: &Shape) -> Result<(), Mistake> {
+    fn scale(&mut self, shape: &Shape, log: &mut Log) -> Result<(), Mistake> {
         let record = self.record;
         let resolution = record.get(Column::Resolution).map(|cell| Ok((cell.number()?, cell))).transpose()?;
         let range = record.get(Column::Range).map(|cell| Ok((limits(cell)?, cell))).transpose()?;
@@ -147,12 +141,19 @@ impl Reader<'_> {
                 self.keys.add("resolution", &Value::Float(step), cell.place)
             }
             (None, None)
-                if shape.type_name == "bnr"
-                    && let Some(cell) = record.get(Column::Significant) =>
+                if matches!(&*shape.type_name, "bnr" | "bcd") && record.get(Column::Minutes).is_none() =>
             {
-                let hint =
-                    "fill in the column `resolution`, or `range` with the one number that the standard gives";
-                return Err(cell.place.refuses(wrong("nothing says what these bits are worth", hint)));
+                // A row that has any of these describes a quantity, whose step is seldom 1.
+                let signs = [Column::Significant, Column::Range, Column::Min, Column::Max];
+                if let Some(cell) = signs.into_iter().find_map(|column| record.get(column)) {
+                    let hint = "fill in the column `resolution`, or a BNR's `range` with the one number that the \
+                                standard gives; for steps of 1, add --default resolution=1";
+                    return Err(cell.place.refuses(wrong("nothing says what these bits are worth", hint)));
+                }
+                log.note_once(
+                    record.place,
+                    "here and below, a bnr or bcd with no resolution has steps of 1".into(),
+                );
             }
             _ => {}
         }
@@ -185,7 +186,9 @@ impl Reader<'_> {
             return Ok(None);
         };
         let exact = most / 2f64.powi(bits as i32 - i32::from(shape.signed));
-        let gives_step = match self.record.read(Column::Resolution, Cell::number)? {
+        // A default for every row says less than this row's own range.
+        let printed = self.record.get(Column::Resolution).filter(|cell| cell.place.row > 0);
+        let gives_step = match printed.map(Cell::number).transpose()? {
             Some(printed) if (printed / exact - 1.0).abs() < 1e-9 => Some(true),
             Some(printed) if (printed / exact - 1.0).abs() > ROUNDING => Some(false),
             None if least.is_none() || self.record.get(Column::Significant).is_some() => Some(true),
@@ -289,8 +292,10 @@ fn named_values(cell: &Cell<'_>, bits: Option<i128>) -> Result<Vec<(String, i128
     let items =
         text.split(separators).map(|item| item.trim().trim_end_matches(',')).filter(|item| !item.is_empty());
     let pairs = items.map(|item| {
-        let (left, right) =
-            item.split_once('=').or(item.split_once(':')).filter(|(_, right)| !right.contains('='))?;
+        let (left, right) = ["=", ":", " - ", " \u{2013} "]
+            .into_iter()
+            .find_map(|mark| item.split_once(mark))
+            .filter(|(_, right)| !right.contains('='))?;
         match [left.trim(), right.trim()].map(|side| (side, whole(side).is_some())) {
             [(name, false), (code, true)] | [(code, true), (name, false)] if !name.is_empty() => {
                 Some((name, code))

@@ -58,6 +58,7 @@ pub(super) fn read(sheets: &[Sheet], draft: &mut Draft<'_>, log: &mut Log) {
     let mut marks = Marks::default();
     for table in tables.iter().filter(|table| table.is_clear(log)).collect::<Vec<_>>() {
         table.ask_for_scale(draft.mapping, log);
+        table.ask_for_offset(draft.mapping, log);
         table.feed(draft, &mut marks, log);
     }
     let doubt = marks.doubt(sheets[0].separator.unwrap_or(b','));
@@ -180,6 +181,20 @@ impl<'a> Table<'a> {
             }
         }
         seen.len() == self.headings.len()
+    }
+
+    /// Where nothing else gives a parameter's byte, a plain `Offset` may.
+    fn ask_for_offset(&self, mapping: &Mapping, log: &mut Log) {
+        let is_plain = |title: &String| squeezed(title) == "offset" && mapping.heading(title).is_none();
+        let plain = self.titles.iter().find(|(_, title)| is_plain(title));
+        if let Some((&at, title)) = plain.filter(|_| !self.has(Column::Byte) && !self.has(Column::Label)) {
+            let [byte, value] =
+                ["byte offset", "offset"].map(|meaning| argument(&format!("{title}={meaning}")));
+            let message =
+                format!("is {} a parameter's place in its message, or added to its value?", shown(title));
+            let hint = format!("add --column {byte} or --column {value}");
+            log.add(self.place(self.header, at).refuses(question(message, hint)));
+        }
     }
 
     /// Asks about each unknown column that may scale the values, since they would be wrong without it.

@@ -105,3 +105,24 @@ fn the_origin_and_the_order_of_bytes_are_not_assumed() {
     imports_as(&text, "first_byte = 1", &format!("{AFDX}param.A = {{ type = 'i16', byte = 4 }}"));
     is_refused(text.replace("Big", "Intel"), "first_byte = 1", "column L: `Intel` is not a byte order");
 }
+
+#[test]
+fn a_plain_offset_may_be_a_byte() {
+    let text = format!("{AFDX_HEADER},Offset,Bit offset (from 0)\n{AFDX_ROW},uint32,8,0");
+    is_refused(&text, "", "column J: is `Offset` a parameter's place");
+    for (meaning, keys) in [("byte offset", "byte = 8"), ("offset", "byte = 0, offset = 8")] {
+        let expected = format!("{AFDX}param.A = {{ type = 'u32', {keys} }}");
+        imports_as(&text, &format!("columns.Offset = '{meaning}'"), &expected);
+    }
+}
+
+#[test]
+fn limits_alone_do_not_make_the_step_1() {
+    for (heading, limit) in [("Range", "-180..179.99"), ("Max", "180")] {
+        let text = format!("Label,Name,Type,Bits,{heading}\n320,HDG,BNR,14-29,{limit}");
+        is_refused(text, ANSWERS, "row 2, column E: nothing says what these bits are worth");
+    }
+    let expected = format!("{LINE}{}", ALTITUDE.replace("29]", "29], resolution = 4"));
+    let mapping = ANSWERS.replace("speed", "resolution = 1, speed");
+    imports_as("Label,Name,Type,Bits,Range\n203,ALT,BNR,12-29,524288", &mapping, &expected);
+}

@@ -52,14 +52,21 @@ fn whatever_is_left_out_is_listed() {
 
 #[test]
 fn an_empty_cell_that_may_be_an_oversight_has_a_note() {
-    let text = "bus,label,period,name,type,bits,scale\nA\u{a0}1,1,1s,X,bnr,11-29,2\nA 1,2,,Y,bnr,11-29,\na1,3,1s,Z,bool,11,\n";
-    let imported = import(text, &format!("{ANSWERS}empty_period = 'aperiodic'")).unwrap();
+    let text = "bus,label,period,name,type,bits,scale\nA\u{a0}1,1,,X,bnr,11-29,2\nA 1,2,,Y,bnr,11-29,\na1,3,1s,Z,bool,11,\n";
+    let imported = import(text, ANSWERS).unwrap();
     assert_eq!(
         Vec::from_iter(imported.icd.buses().map(|(_, bus)| (&*bus.name, bus.messages.len()))),
         [("A 1", 2), ("a1", 1)]
     );
     let notes = Vec::from_iter(imported.notes.iter().map(ToString::to_string)).join("\n");
-    has(&notes, &["row 3: here and below, a bnr or bcd with no resolution", "`A 1` and `a1` are two buses"]);
+    has(
+        &notes,
+        &[
+            "row 2: here and below, a message with an empty period has none",
+            "row 3: here and below, a bnr or bcd with no resolution",
+            "`A 1` and `a1` are two buses",
+        ],
+    );
 }
 
 #[test]
@@ -123,9 +130,13 @@ fn the_standards_tables_give_exact_steps() {
 #[test]
 fn named_values_in_the_usual_spellings() {
     let message = "message.L001 = { label = '1', param.M = { type = 'uint', bits = [11, 12], values = { OFF = 0, 'FULL ON' = 2 } } }";
-    for values in
-        ["OFF=0; FULL ON=2", "\"0: OFF, 2: FULL ON\"", "\"00 = OFF\n10 = FULL ON\"", "0x0=OFF|0b10=FULL ON"]
-    {
+    for values in [
+        "OFF=0; FULL ON=2",
+        "\"0: OFF, 2: FULL ON\"",
+        "\"00 = OFF\n10 = FULL ON\"",
+        "0x0=OFF|0b10=FULL ON",
+        "0 - OFF; 2 - FULL ON",
+    ] {
         imports_as(
             format!("label,name,type,bits,states\n1,M,enum,11-12,{values}\n"),
             ANSWERS,

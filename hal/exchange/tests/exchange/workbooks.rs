@@ -81,6 +81,6 @@ fn a_header_of_two_rows_reads_the_same_merged_or_not() {
         sheet.merge_range(0, column, 1, column, title, &Format::new()).unwrap();
     }
     for file in [rows.into(), workbook.save_to_buffer().unwrap()] {
-        imports_as(file, ANSWERS, &format!("{LINE}{expected}"));
+        imports_as(file, &ANSWERS.replace("speed", "resolution = 1, speed"), &format!("{LINE}{expected}"));
     }
 }
