@@ -26,7 +26,8 @@ impl Schema for Wires {
             bus.problem("a card has 255 connectors at most", "add a bus for the others");
         }
         let messages = connectors.into_iter().map(|connector| read_connector(connector, direction)).collect();
-        Some(Bus::new(bus.name(), self.name(), messages, Arc::new(())))
+        let summary = format!("{PINS} pins a connector");
+        Some(Bus { summary, ..Bus::new(bus.name(), self.name(), messages, Arc::new(())) })
     }
 }
 
@@ -35,7 +36,13 @@ fn read_connector(connector: Table<'_>, direction: Direction) -> Message {
     let pins = connector.named_tables("param").into_iter().filter_map(|pin| Some((pin, read_pin(pin)?)));
     let params = read_params(pins.collect(), Some(PINS * BYTES_A_PIN));
     let (period, timeout) = read_timing(connector);
-    Message { period, timeout, ..Message::new(connector.name(), direction, PINS * BYTES_A_PIN, params) }
+    let summary = format!("{} pins in use", params.len());
+    Message {
+        period,
+        timeout,
+        summary,
+        ..Message::new(connector.name(), direction, PINS * BYTES_A_PIN, params)
+    }
 }
 
 fn read_pin(pin: Table<'_>) -> Option<Layout> {
