@@ -4,6 +4,7 @@ mod analysis;
 mod analysis_edges;
 mod authoring;
 mod bridge;
+mod campaigns;
 mod cli;
 mod control_socket;
 mod ed247;

@@ -42,6 +42,8 @@ enum AnyVerb {
     Serve(verb::serve::Serve),
     /// Run scenarios: in virtual time if no port is real, or on the bench at --socket
     Run(verb::run::Run),
+    /// Run a scenario with every fault that the ICD allows, and shrink those that break it
+    Campaign(Box<verb::campaign::Campaign>),
     #[command(flatten)]
     OnBench(Verb),
     /// Take the oldest of a queuing, SAP or echo message from the running bench
@@ -86,6 +88,7 @@ pub fn main(builder: Builder) -> ExitCode {
         AnyVerb::List(list) => list.run(context, &mut output),
         AnyVerb::Serve(serve) => serve.run(context),
         AnyVerb::Run(run) => run.run(context, &mut output),
+        AnyVerb::Campaign(campaign) => campaign.run(context, &mut output),
         AnyVerb::OnBench(verb) => verb::on_bench::run(&verb, &context, &mut output),
         AnyVerb::Bridge(bridge) => bridge.run(&mut output),
         AnyVerb::Receive(receive) => receive.run(&context, &mut output),

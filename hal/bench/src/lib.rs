@@ -22,6 +22,7 @@
 
 mod analysis;
 mod bench;
+pub mod campaign;
 mod connection;
 pub mod control;
 pub mod demo;

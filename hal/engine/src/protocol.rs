@@ -28,6 +28,12 @@ pub trait BusType: Schema {
         None
     }
 
+    /// Those of its own faults that a campaign should try on a message: each kind with an argument near some limit,
+    /// the simplest first.
+    fn telling_faults(&self, _bus: &Bus, _message: usize) -> Vec<(&'static str, Option<String>)> {
+        Vec::new()
+    }
+
     /// The last stretch before the port of `bus`.
     fn carrier(&self, _bus: &Bus) -> Result<Box<dyn Carrier>, Refusal> {
         Ok(Box::new(Plain))

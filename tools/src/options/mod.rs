@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub use self::{model::ModelOptions, record::RecordOptions};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct IcdOptions {
     /// The ICD of a SUT; repeat it for several
     #[arg(long, value_name = "FILE")]
@@ -38,8 +38,9 @@ pub enum OtherRole {
     Monitor,
 }
 
-#[derive(Args)]
-pub struct BenchOptions {
+// What a bench is joined to.
+#[derive(Args, Clone)]
+pub struct RigOptions {
     #[command(flatten)]
     pub files: IcdOptions,
     /// Where a bus is: eth:IFA[,IFB], pcap:IFA[,IFB], bridge:DEVICE:txN or rxN, virtual[:NAME], switch or off.
@@ -49,9 +50,6 @@ pub struct BenchOptions {
     /// A second port for a bus, towards the aircraft. The bench forwards between the two, and faults act on that
     #[arg(long, value_name = "BUS=SPEC", value_parser = assignment)]
     pub inline: Vec<(String, String)>,
-    /// Play another side than the SUT's surroundings
-    #[arg(long = "as", value_name = "ROLE", ignore_case = true)]
-    pub role: Option<OtherRole>,
     /// Refuse virtual ports and stand-ins, for a run that must count as evidence [env: AVBUS_REAL]
     #[arg(long)]
     pub real: bool,
@@ -65,26 +63,40 @@ pub struct BenchOptions {
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     #[command(flatten)]
-    pub recording: RecordOptions,
-    #[command(flatten)]
     pub models: ModelOptions,
+}
+
+impl RigOptions {
+    pub fn apply(self, builder: Builder) -> Builder {
+        let builder = self.models.apply(self.files.apply(builder));
+        let builder = self.port.iter().fold(builder, |builder, (bus, spec)| builder.port(bus, spec));
+        let builder = self.inline.iter().fold(builder, |builder, (bus, spec)| builder.inline(bus, spec));
+        let builder = self.clock.into_iter().fold(builder, Builder::clock);
+        let builder = if self.real { builder.real() } else { builder };
+        builder.timing(self.timing).seed(self.seed.unwrap_or(0))
+    }
+}
+
+#[derive(Args)]
+pub struct BenchOptions {
+    #[command(flatten)]
+    pub rig: RigOptions,
+    /// Play another side than the SUT's surroundings
+    #[arg(long = "as", value_name = "ROLE", ignore_case = true)]
+    pub role: Option<OtherRole>,
+    #[command(flatten)]
+    pub recording: RecordOptions,
 }
 
 impl BenchOptions {
     /// The bench that these describe. SIGINT and SIGTERM stop it cleanly.
     pub fn apply(self, builder: Builder) -> Result<Builder> {
-        let stop = stop_on_signals()?;
         let role = match self.role {
             None => Role::Tester,
             Some(OtherRole::Sut) => Role::Sut,
             Some(OtherRole::Monitor) => Role::Monitor,
         };
-        let builder = self.models.apply(self.recording.apply(self.files.apply(builder)));
-        let builder = self.port.iter().fold(builder, |builder, (bus, spec)| builder.port(bus, spec));
-        let builder = self.inline.iter().fold(builder, |builder, (bus, spec)| builder.inline(bus, spec));
-        let builder = self.clock.into_iter().fold(builder, Builder::clock);
-        let builder = if self.real { builder.real() } else { builder };
-        Ok(builder.role(role).timing(self.timing).seed(self.seed.unwrap_or(0)).stop_flag(stop))
+        Ok(self.recording.apply(self.rig.apply(builder)).role(role).stop_flag(stop_on_signals()?))
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod analyze;
 pub mod bridge;
+pub mod campaign;
 pub mod check;
 pub mod demo;
 mod diagram;

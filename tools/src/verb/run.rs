@@ -41,7 +41,7 @@ impl Run {
                 .map_or_else(|more| problems.extend(more.0), |scenario| scenarios.push(scenario));
         }
         Problems::check(problems)?;
-        let seed = self.bench.seed;
+        let seed = self.bench.rig.seed;
         let bench = match &context.socket {
             Some(_) if self.feed.capture.is_some() => {
                 return Err(Refusal::new(Reason::Conflict, "--replay does not go with --socket").into());
@@ -55,13 +55,13 @@ impl Run {
 
 /// A bench that is already running cannot be set up again. What was asked for must not be silently ignored.
 fn join(bench: Bench, options: BenchOptions, builder: avbus::Builder) -> Result<Bench> {
-    if !options.port.is_empty()
-        || !options.inline.is_empty()
+    if !options.rig.port.is_empty()
+        || !options.rig.inline.is_empty()
         || options.role.is_some()
-        || options.clock.is_some()
+        || options.rig.clock.is_some()
         || options.recording.record.is_some()
-        || options.files.bench.is_some()
-        || options.models.any()
+        || options.rig.files.bench.is_some()
+        || options.rig.models.any()
     {
         let refusal = Refusal::new(
             Reason::Conflict,
@@ -69,11 +69,12 @@ fn join(bench: Bench, options: BenchOptions, builder: avbus::Builder) -> Result<
         );
         return Err(refusal.hint("give them to the `busctl serve` that runs the bench").into());
     }
-    if options.real {
+    if options.rig.real {
         bench.require_real()?;
     }
-    if !options.files.icd.is_empty() {
-        bench.require_icd(&options.files.icd.into_iter().fold(builder, avbus::Builder::icd).load_icd()?)?;
+    if !options.rig.files.icd.is_empty() {
+        bench
+            .require_icd(&options.rig.files.icd.into_iter().fold(builder, avbus::Builder::icd).load_icd()?)?;
     }
     Ok(bench)
 }

@@ -70,7 +70,7 @@ impl ReportFiles {
             let report = serde_json::json!({ "format": MARK, "version": 1, "results": results });
             serde_json::to_string_pretty(&report).map_err(io::Error::other)
         };
-        let page = |template| move || render(template, results).map_err(io::Error::other);
+        let page = |template| move || render(template, facts(results)).map_err(io::Error::other);
         let kinds: [(_, &dyn Fn() -> io::Result<String>); 3] = [
             (&self.json, &json),
             (&self.junit, &page(include_str!("junit.xml"))),
@@ -85,13 +85,24 @@ impl ReportFiles {
     }
 }
 
-fn render(template: &str, results: &Results) -> Result<String, minijinja::Error> {
+/// Fills in an HTML or XML template, in which all that is given stays text.
+pub(crate) fn render(template: &str, facts: Value) -> Result<String, minijinja::Error> {
     let mut templates = Environment::new();
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);
     templates.set_auto_escape_callback(|_| AutoEscape::Html);
     templates.add_filter("time", |seconds: f64| show((seconds * 1e9).round() as u64));
+    templates.add_global("mark", MARK);
+    templates.add_template("page", include_str!("page.html"))?;
+    let page = templates.render_str(template, facts)?;
+    // XML has no way to write these.
+    Ok(page.replace(
+        |c: char| c.is_control() && !"\n\t".contains(c) || "\u{FFFE}\u{FFFF}".contains(c),
+        "\u{FFFD}",
+    ))
+}
 
+fn facts(results: &Results) -> Value {
     let mut groups = Vec::new();
     flatten(results, &[], &mut 0, &mut groups);
     let (mut requirements, mut elements) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Usage>::new());
@@ -110,25 +121,16 @@ fn render(template: &str, results: &Results) -> Result<String, minijinja::Error>
         let verdict = verdicts().filter(|&verdict| verdict != Verdict::Pass).max().unwrap_or(Verdict::Pass);
         context! { tag, verdict, cases => Vec::from_iter(cases.iter().map(|(id, case)| context! { id, name => case.name })) }
     });
-    let page = templates.render_str(
-        template,
-        context! {
-            mark => MARK,
-            name => results.name,
-            verdict => if results.is_success() || results.verdict != Verdict::Pass { results.verdict } else { Verdict::None },
-            summary => results.summary(),
-            groups,
-            requirements => Vec::from_iter(requirements),
-            parameters_used => elements.values().filter(|usage| usage.kind == Kind::Param).count(),
-            parameters => cases.iter().filter_map(|case| Some(case.bench.as_ref()?.parameters)).max(),
-            elements => Vec::from_iter(elements),
-        },
-    )?;
-    // XML has no way to write these.
-    Ok(page.replace(
-        |c: char| c.is_control() && !"\n\t".contains(c) || "\u{FFFE}\u{FFFF}".contains(c),
-        "\u{FFFD}",
-    ))
+    context! {
+        name => results.name,
+        verdict => if results.is_success() || results.verdict != Verdict::Pass { results.verdict } else { Verdict::None },
+        summary => results.summary(),
+        groups,
+        requirements => Vec::from_iter(requirements),
+        parameters_used => elements.values().filter(|usage| usage.kind == Kind::Param).count(),
+        parameters => cases.iter().filter_map(|case| Some(case.bench.as_ref()?.parameters)).max(),
+        elements => Vec::from_iter(elements),
+    }
 }
 
 /// Adds a group and then those within it, and numbers their cases in the order of [`Results::all_cases`].

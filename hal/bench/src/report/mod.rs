@@ -12,6 +12,7 @@ use avbus_icd::{Kind, Nanos};
 use serde::Serialize;
 
 pub use self::files::ReportFiles;
+pub(crate) use self::files::render;
 pub use self::results::Results;
 use crate::Error;
 

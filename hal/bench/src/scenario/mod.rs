@@ -1,10 +1,11 @@
 //! Scenarios: text files of `busctl` commands.
 
+mod faulted;
 mod parse;
 mod play;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use avbus_engine::{Command, Reply};
@@ -19,6 +20,8 @@ use crate::{Checked, Failure, Report, Result};
 #[derive(Clone)]
 pub struct Scenario {
     source: Source,
+    /// Where the files that it names are.
+    folder: PathBuf,
     lines: Vec<Line>,
     /// The lines that could not be read. They are reported with those that only a bench can find wrong.
     unreadable: Vec<Problem>,

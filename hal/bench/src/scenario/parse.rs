@@ -47,7 +47,7 @@ enum Words {
 }
 
 pub(super) fn scenario(source: Source, folder: &Path) -> Scenario {
-    let mut scenario = Scenario { source, lines: Vec::new(), unreadable: Vec::new() };
+    let mut scenario = Scenario { source, folder: folder.into(), lines: Vec::new(), unreadable: Vec::new() };
     let (mut grammar, mut offset, mut section) = (Words::command(), 0, None);
     for (number, whole) in (1..).zip(scenario.source.text().split_inclusive('\n')) {
         let start = offset + whole.len() - whole.trim_start().len();

@@ -21,20 +21,32 @@ impl Bench {
         seed: Option<u64>,
         operator: &mut dyn Operator,
     ) -> Result<Vec<Report>> {
-        let session = &mut *self.shared.lock();
+        let mut session = self.shared.lock();
         if !session.crew.is_alone() {
             return Err(
                 session.misuse(Refusal::new(Reason::Conflict, "a scenario cannot run beside components"))
             );
         }
         Scenario::check_all(scenarios, |commands| session.request(commands, Mode::DryRun))?;
+        drop(session);
+        self.play_all(scenarios, seed, true, operator)
+    }
 
+    /// Runs scenarios that are known to be right.
+    pub(crate) fn play_all(
+        &self,
+        scenarios: &[Scenario],
+        seed: Option<u64>,
+        lists_elements: bool,
+        operator: &mut dyn Operator,
+    ) -> Result<Vec<Report>> {
+        let session = &mut *self.shared.lock();
         let mut reports = Vec::new();
         let mut status = session.status()?;
         for (index, scenario) in scenarios.iter().enumerate() {
             let report =
                 Report { seed: seed.unwrap_or(status.seed), ..Report::new(scenario.name(), &status) };
-            let outer = session.evidence.set_aside();
+            let outer = session.evidence.set_aside(lists_elements);
             let mut player =
                 Player { scenario, session, operator, report, tasks: Vec::new(), faults: Vec::new() };
             let played = self

@@ -65,8 +65,11 @@ impl Evidence {
     }
 
     /// Starts afresh for a scenario, and returns what it had.
-    pub fn set_aside(&mut self) -> Self {
-        std::mem::replace(self, Self { is_wanted: true, wants_plot: self.wants_plot, ..Self::default() })
+    pub fn set_aside(&mut self, is_wanted: bool) -> Self {
+        std::mem::replace(
+            self,
+            Self { is_wanted: is_wanted || self.is_wanted, wants_plot: self.wants_plot, ..Self::default() },
+        )
     }
 
     /// Moves what it has to a report that is otherwise complete.

@@ -11,7 +11,7 @@ use avbus_icd::file::{Problems, Source};
 use avbus_icd::{Icd, Nanos, Reason, Refusal, Schema, time};
 
 use super::bench_file::BenchFile;
-use super::ports::{PortChoice, choose};
+use super::ports::{PortChoice, join};
 use crate::equipment::Maker;
 use crate::model::Models;
 use crate::recordings::Replay;
@@ -28,7 +28,9 @@ pub(super) enum IcdFile {
 /// With no port named, every bus is virtual and so is time. Nothing is opened that was not named.
 #[must_use = "nothing runs until `start` is called"]
 pub struct Builder {
-    icds: Vec<IcdFile>,
+    pub(super) icds: Vec<IcdFile>,
+    /// What those come to, with shared buses joined, if that is known already.
+    pub(super) joined_icd: Option<Arc<Icd>>,
     pub(super) bench_file: Option<PathBuf>,
     pub(crate) ports: Vec<PortChoice>,
     pub(super) inline: Vec<PortChoice>,
@@ -58,6 +60,7 @@ impl Default for Builder {
             vec![Arc::new(Ethernet::Raw), Arc::new(Ethernet::Libpcap), Arc::new(Bridge::default())];
         Self {
             icds: Vec::new(),
+            joined_icd: None,
             bench_file: None,
             ports: Vec::new(),
             inline: Vec::new(),
@@ -234,7 +237,7 @@ impl Builder {
         // A bench file's ports say which buses are shared, but need not suit an ICD that replaces its own.
         let replaced = !self.icds.is_empty();
         let (icd, file) = self.load()?;
-        Ok(choose(icd, [if replaced { &[] } else { &file.ports }, &self.ports], &self.schemas())?.0)
+        join(icd, [if replaced { &[] } else { &file.ports }, &self.ports], &self.schemas())
     }
 
     /// Reads and checks one ICD file by itself, with the bus types that this builder knows.
@@ -259,8 +262,12 @@ impl Builder {
         self.bus_types.iter().map(|bus_type| &**bus_type as &dyn Schema).collect()
     }
 
+    pub(super) fn read_bench_file(&self) -> Result<BenchFile> {
+        Ok(self.bench_file.as_deref().map(BenchFile::read).transpose()?.unwrap_or_default())
+    }
+
     pub(super) fn load(&mut self) -> Result<(Icd, BenchFile)> {
-        let mut file = self.bench_file.as_deref().map(BenchFile::read).transpose()?.unwrap_or_default();
+        let mut file = self.read_bench_file()?;
         if self.icds.is_empty() {
             self.icds.extend(file.icds.drain(..).map(IcdFile::Path));
         }

@@ -9,7 +9,6 @@ use std::time::Duration;
 use avbus_engine::Role;
 
 use super::Builder;
-use super::bench_file::BenchFile;
 use crate::{Bench, Failure, Part, Result};
 
 const RETRY: Duration = Duration::from_millis(20);
@@ -37,8 +36,8 @@ impl Builder {
         Ok((bench, turn))
     }
 
-    fn devices(&self) -> Result<BTreeSet<String>> {
-        let file = self.bench_file.as_deref().map(BenchFile::read).transpose()?.unwrap_or_default();
+    pub(super) fn devices(&self) -> Result<BTreeSet<String>> {
+        let file = self.read_bench_file()?;
         let mut devices = BTreeSet::new();
         for choice in [&file.ports, &file.inline, &self.ports, &self.inline].into_iter().flatten() {
             let (scheme, address) = choice.spec.trim().split_once(':').unwrap_or((choice.spec.trim(), ""));

@@ -7,7 +7,7 @@ use avbus_engine::{BusSetup, Command, Config, End, Engine, Owner, PortTraits, Ro
 use avbus_icd::{Icd, Lanes, Reason, Refusal};
 
 use super::bench_file::BenchFile;
-use super::ports::{Context, Port, PortChoice, PortKind, choose};
+use super::ports::{Context, Port, PortChoice, PortKind, join, layered};
 use super::{Builder, SutControl, real_is_demanded, refuse_unless_real};
 use crate::connection::Mode;
 use crate::control::Listener;
@@ -22,12 +22,8 @@ impl Builder {
     /// the SUT to be `ready`.
     pub fn start(mut self) -> Result<Bench> {
         let mut cue = Cue::take(&mut self)?;
-        let (icd, file) = match cue.as_mut().filter(|cue| !cue.needs_icd() && !self.names_an_icd()) {
-            Some(cue) => self.bare(cue)?,
-            None => self.load()?,
-        };
-        let (icd, chosen) = choose(icd, [&file.ports, &self.ports], &self.schemas())?;
-        let icd = Arc::new(icd);
+        let (icd, file) = self.icd_and_file(cue.as_mut())?;
+        let chosen = layered(&icd, [&file.ports, &self.ports])?;
         let sends_all = cue.as_ref().is_some_and(Cue::is_both_ways);
         let replay = cue.map(|cue| cue.load(&icd)).transpose()?;
         let (bus_types, transports) = (&self.bus_types, &self.transports);
@@ -114,6 +110,18 @@ impl Builder {
             bench.start()?;
         }
         Ok(bench)
+    }
+
+    /// The ICD with its shared buses joined, and the bench file.
+    pub(super) fn icd_and_file(&mut self, cue: Option<&mut Cue>) -> Result<(Arc<Icd>, BenchFile)> {
+        if let Some(icd) = self.joined_icd.clone() {
+            return Ok((icd, self.read_bench_file()?));
+        }
+        let (icd, file) = match cue.filter(|cue| !cue.needs_icd() && !self.names_an_icd()) {
+            Some(cue) => self.bare(cue)?,
+            None => self.load()?,
+        };
+        Ok((join(icd, [&file.ports, &self.ports], &self.schemas())?.into(), file))
     }
 
     /// What stands for the ICD and the bench file, in a replay that has neither.

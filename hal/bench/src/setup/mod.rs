@@ -4,6 +4,7 @@ mod bench_file;
 mod builder;
 mod case;
 mod launch;
+mod loaded;
 mod ports;
 mod runner;
 mod sut_control;
@@ -11,6 +12,7 @@ mod sut_control;
 use avbus_icd::{Reason, Refusal};
 
 pub use self::builder::Builder;
+pub(crate) use self::loaded::Loaded;
 pub(crate) use self::sut_control::SutControl;
 
 /// Whether `AVBUS_REAL` is set. Only a clear no turns it off.

@@ -36,17 +36,18 @@ impl PortChoice {
 
 type Chosen<'a> = HashMap<BusId, &'a PortChoice>;
 
-/// Gives buses their ports, and makes one of those that several SUTs have on the same port.
-/// The choices of a later layer override those of an earlier one.
-pub(super) fn choose<'a>(
-    icd: Icd,
-    layers: [&'a [PortChoice]; 2],
-    schemas: &[&dyn Schema],
-) -> Result<(Icd, Chosen<'a>)> {
-    let mut chosen = BTreeMap::new();
+/// Gives buses their ports. The choices of a later layer override those of an earlier one.
+pub(super) fn layered<'a>(icd: &Icd, layers: [&'a [PortChoice]; 2]) -> Result<Chosen<'a>> {
+    let mut chosen = Chosen::new();
     for layer in layers {
-        chosen.extend(by_bus(&icd, layer)?);
+        chosen.extend(by_bus(icd, layer)?);
     }
+    Ok(chosen)
+}
+
+/// Makes one bus of those that several SUTs have on the same port.
+pub(super) fn join(icd: Icd, layers: [&[PortChoice]; 2], schemas: &[&dyn Schema]) -> Result<Icd> {
+    let chosen = BTreeMap::from_iter(layered(&icd, layers)?);
     let (mut media, mut seen) = (HashMap::new(), HashSet::new());
     for (&bus, choice) in &chosen {
         // Two buses of one SUT are left apart, to be refused as a slip.
@@ -54,15 +55,7 @@ pub(super) fn choose<'a>(
             choice.medium().filter(|medium| seen.insert((icd.parent(Element::Bus(bus)), medium.clone())));
         media.extend(medium.map(|medium| (bus, medium)));
     }
-    let paths: Vec<_> =
-        chosen.into_iter().map(|(bus, choice)| (icd.path(Element::Bus(bus)), choice)).collect();
-    let icd = icd.share(|bus| media.get(&bus), schemas)?;
-    let joined = |(path, choice): (String, _)| match icd.resolve(&path, &[Kind::Bus]) {
-        Ok(Element::Bus(bus)) => Some((bus, choice)),
-        _ => None,
-    };
-    let chosen = paths.into_iter().filter_map(joined).collect();
-    Ok((icd, chosen))
+    Ok(icd.share(|bus| media.get(&bus), schemas)?)
 }
 
 fn by_bus<'a>(icd: &Icd, layer: &'a [PortChoice]) -> Result<Chosen<'a>> {

@@ -94,23 +94,32 @@ pub struct Inject {
 impl Inject {
     pub(super) fn spec(&self) -> FaultSpec {
         let Kind { name, path, argument } = self.kind.clone();
-        let effect = match name {
-            "stop" => Effect::Stop,
-            "drop" => Effect::Drop,
-            "force" => Effect::Force(Value::Text(argument.unwrap_or_default())),
-            "custom" => {
-                let text = argument.unwrap_or_default();
-                let (kind, argument) =
-                    text.split_once(':').map_or((&*text, None), |(kind, rest)| (kind, Some(rest)));
-                Effect::Other { kind: kind.into(), argument: argument.map(Into::into) }
-            }
-            _ => Effect::Other { kind: name.into(), argument },
-        };
-        let mut spec = FaultSpec::new(target(&path), effect);
+        let mut spec = FaultSpec::new(target(&path), effect(name, argument));
         (spec.name, spec.network) = (self.name.clone(), self.network.clone());
         (spec.armed, spec.when) = (self.arm, self.when.as_deref().map(|when| unshielded(when).into()));
         (spec.after, spec.duration) = (self.after.unwrap_or(0), self.duration);
         (spec.count, spec.every, spec.probability) = (self.count, self.every, self.probability);
         spec
     }
+}
+
+/// What `--KIND TARGET=ARGUMENT` does.
+pub(crate) fn effect(kind: &str, argument: Option<String>) -> Effect {
+    match kind {
+        "stop" => Effect::Stop,
+        "drop" => Effect::Drop,
+        "force" => Effect::Force(Value::Text(argument.unwrap_or_default())),
+        "custom" => {
+            let text = argument.unwrap_or_default();
+            let (kind, argument) =
+                text.split_once(':').map_or((&*text, None), |(kind, rest)| (kind, Some(rest)));
+            Effect::Other { kind: kind.into(), argument: argument.map(Into::into) }
+        }
+        _ => Effect::Other { kind: kind.into(), argument },
+    }
+}
+
+/// Whether `inject` has an option for a kind. Any other goes with `--custom`.
+pub(crate) fn is_built_in(kind: &str) -> bool {
+    HEADINGS.iter().flat_map(|(_, kinds)| *kinds).any(|(name, ..)| *name == kind)
 }

@@ -12,6 +12,7 @@ use avbus_icd::{Nanos, Reason, Refusal, Status, Value, time};
 use clap::{ArgGroup, Subcommand};
 
 pub use self::inject::Inject;
+pub(crate) use self::inject::{effect, is_built_in};
 pub use self::stimulate::Stimulate;
 pub use self::usage::refusal;
 

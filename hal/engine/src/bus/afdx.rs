@@ -37,6 +37,10 @@ impl BusType for Afdx {
         Some(FrameFault::parse(argument, link_of(bus, message)?.lmax)?.map(|fault| Arc::new(fault) as _))
     }
 
+    fn telling_faults(&self, bus: &Bus, message: usize) -> Vec<(&'static str, Option<String>)> {
+        link_of(bus, message).map(FrameFault::telling).unwrap_or_default()
+    }
+
     fn carrier(&self, bus: &Bus) -> Result<Box<dyn Carrier>, Refusal> {
         Ok(Box::new(Networks::new(bus, detail(bus)?)))
     }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::net::Ipv4Addr;
 
-use avbus_afdx::{Frame, SequenceNumber, size, view};
+use avbus_afdx::{Frame, SequenceNumber, VirtualLink, size, view};
 use avbus_icd::{Nanos, Refusal, Value, suggest};
 
 use super::afdx_carrier::Networks;
@@ -62,6 +62,29 @@ impl FrameFault {
             "fcs" => plain(Self::Fcs),
             _ => return None,
         })
+    }
+
+    /// On both sides of each limit of a VL.
+    pub fn telling(link: VirtualLink) -> Vec<(&'static str, Option<String>)> {
+        let micros = |time: Nanos| format!("{}us", time / 1000);
+        let (inside, outside) = (micros(link.skew_max * 9 / 10), micros(link.skew_max * 11 / 10));
+        let bags = [
+            link.bag.saturating_sub(link.max_jitter),
+            link.bag.saturating_sub(2 * link.max_jitter).max(link.bag / 4),
+        ];
+        let arguments: [(_, Vec<String>); 6] = [
+            // A receiver takes the next number and the one after that.
+            ("sn-jump", ["1", "2", "128"].map(Into::into).into()),
+            ("skew", vec![inside.clone(), format!("-{inside}"), outside.clone(), format!("-{outside}")]),
+            ("bag", bags.map(micros).into()),
+            ("length", [link.lmax + 1, size::FRAME.start() - 1].map(|length| length.to_string()).into()),
+            ("header", ["ttl:0", "source-ip:10.255.255.254", "destination-port:9"].map(Into::into).into()),
+            ("fragment", ["drop:1", "drop:2", "repeat:1", "swap:1"].map(Into::into).into()),
+        ];
+        let plain = ["sn-stuck", "sn-reset", "swap-networks", "ip-checksum", "fcs"].map(|kind| (kind, None));
+        let others =
+            arguments.into_iter().flat_map(|(kind, all)| all.into_iter().map(move |one| (kind, Some(one))));
+        plain.into_iter().chain(others).collect()
     }
 
     fn harm(&self, flight: &mut Flight<'_>, networks: &mut Networks) -> Option<()> {

@@ -46,6 +46,27 @@ impl BusType for Arinc429 {
         Some(WordFault::parse(argument)?.map(|fault| Arc::new(fault) as _))
     }
 
+    fn telling_faults(&self, bus: &Bus, _: usize) -> Vec<(&'static str, Option<String>)> {
+        let Ok(&Arinc429Bus { speed, .. }) = detail(bus) else { return Vec::new() };
+        let unused = format!("{:o}", Directory::new(bus).stray_word().label().0);
+        let other_speed = if speed == Speed::HIGH { "low" } else { "high" };
+        let arguments = [
+            ("label", &*unused),
+            ("sdi", "1"),
+            ("bits", "31"),
+            ("bits", "33"),
+            ("gap", "4"),
+            ("gap", "3"),
+            ("rate", other_speed),
+            ("coding", "20"),
+            ("missing-pulse", "20"),
+            ("stuck", "high"),
+            ("stuck", "low"),
+        ];
+        let plain = [("parity", None), ("swap-legs", None)];
+        plain.into_iter().chain(arguments.map(|(kind, argument)| (kind, Some(argument.into())))).collect()
+    }
+
     fn carrier(&self, bus: &Bus) -> Result<Box<dyn Carrier>, Refusal> {
         Ok(Box::new(Transmitter::new(bus, detail::<Arinc429Bus>(bus)?.speed)))
     }
