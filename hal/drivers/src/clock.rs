@@ -92,7 +92,7 @@ impl Clock {
 
     /// The date of time zero by the date as it is set now, which is what the kernel stamps packets with.
     /// There is none if the two clocks could not be read in quick succession.
-    pub(crate) fn current_epoch(&self) -> Option<Duration> {
+    pub fn current_epoch(&self) -> Option<Duration> {
         let (before, date, after) = (self.now(), date(), self.now());
         (after - before < 2 * time::MICROSECOND)
             .then(|| date.saturating_sub(Duration::from_nanos(before.midpoint(after))))

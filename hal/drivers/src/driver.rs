@@ -1,9 +1,10 @@
 //! What a bench asks of a port.
 
-use std::{io, os::fd::BorrowedFd, path::PathBuf};
+use std::path::{Path, PathBuf};
+use std::{collections::HashMap, io, os::fd::BorrowedFd};
 
 use avbus_engine::{BusStatus, PortTraits, Role, Traffic};
-use avbus_icd::{Bus, BusId, Lanes, Nanos, Refusal};
+use avbus_icd::{Bus, BusId, Element, Lanes, Nanos, Refusal};
 
 use crate::{Clock, bridge::BridgeError};
 
@@ -11,6 +12,12 @@ use crate::{Clock, bridge::BridgeError};
 pub trait Transport: Send + Sync {
     /// The part of a port's name before the colon.
     fn scheme(&self) -> &'static str;
+
+    /// Whether one of its ports carries many buses, told apart by their names. Those of several SUTs are then one
+    /// medium only if they have the same name.
+    fn carries_many(&self) -> bool {
+        false
+    }
 
     /// Checks a request without opening anything, and names what it would take up, such as interfaces.
     fn check(&self, request: &PortRequest<'_>) -> Result<Vec<String>, Refusal>;
@@ -32,12 +39,19 @@ pub struct PortRequest<'a> {
     pub link_type: u16,
     /// Which side the bench plays.
     pub role: Role,
+    /// What a path in the address is relative to: the folder of the bench file that named it, if one did.
+    pub folder: &'a Path,
+    /// The names that the bench file's `[streams]` gives to buses and messages.
+    pub streams: &'a HashMap<Element, String>,
 }
 
 /// An open port. Its methods run on the wire thread, and must neither block nor allocate for each packet.
 pub trait Driver: Send {
     /// What it can do.
     fn traits(&self) -> PortTraits;
+
+    /// Learns, before it is asked for its traits, that the bench forwards between it and this `other` port.
+    fn face(&mut self, _other: &PortTraits) {}
 
     /// Sends packets, and returns how many it could not get onto each lane.
     fn send(&mut self, traffic: &Traffic) -> Result<[u64; Lanes::MAX], DriverError>;

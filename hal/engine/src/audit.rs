@@ -1,6 +1,6 @@
 //! The analysers of a running bench, and the check that they find nothing.
 
-use avbus_icd::time::show;
+use avbus_icd::time::{LONGEST, show};
 use avbus_icd::{BusId, Direction, Element, Lanes, Nanos};
 
 use crate::analysis::{Analyser, Examined, Finding, Scope, Tally};
@@ -34,15 +34,17 @@ pub(crate) struct Auditor {
 impl Auditor {
     pub fn new(config: &Config) -> Self {
         // What the bench sends is its own doing, faults and all.
-        let scope = |bus, lanes| {
+        let scope = |bus: BusId, lanes| {
             let received = [Direction::ToSut, Direction::FromSut]
                 .into_iter()
                 .filter(|&way| config.role_on(bus).side(way) == Side::Rx);
+            // Nobody shapes whole messages. On their way to a real bus, their port does.
+            let is_unshaped = config.buses[bus.0].ports().all(|(.., port)| port.whole_messages);
             Scope {
                 lanes,
                 directions: received.collect(),
                 statistics: false,
-                clock_step: 0,
+                clock_step: if is_unshaped { LONGEST } else { 0 },
                 keeps_fcs: false,
             }
         };

@@ -60,6 +60,10 @@ pub struct PortTraits {
     pub refuses: Vec<(&'static str, String)>,
     /// The lengths of the packets that it sends as they are, if not any, and what limits them.
     pub lengths: Option<(RangeInclusive<usize>, String)>,
+    /// Whether it carries whole messages, so that their packets, lanes and spacing exist only within the bench.
+    pub whole_messages: bool,
+    /// The places in their bus of the messages that it does not carry.
+    pub omits: Vec<usize>,
     /// Set by the bench, if what it sends here comes from a [`Tape`](crate::Tape).
     pub replayed: Option<Replayed>,
 }
@@ -119,6 +123,15 @@ impl Config {
     /// Whether this bench sends or receives a message.
     pub fn side(&self, message: MessageId) -> Side {
         self.role_on(message.0).side(self.icd[message].direction)
+    }
+
+    /// The port by which a message leaves, as the user wrote it, and what it can do.
+    pub(crate) fn exit(&self, message: MessageId) -> (&str, &PortTraits) {
+        let bus = &self.buses[message.0.0];
+        match &bus.inline {
+            Some((port, traits)) if self.icd[message].direction == Direction::FromSut => (port, traits),
+            _ => (&bus.port, &bus.traits),
+        }
     }
 
     /// Whether the bench sits between two units on a bus.

@@ -13,6 +13,8 @@ pub(super) struct BenchFile {
     pub icds: Vec<PathBuf>,
     pub ports: Vec<PortChoice>,
     pub inline: Vec<PortChoice>,
+    /// Each is the path of a bus or a message, and the name of its stream.
+    pub streams: Vec<PortChoice>,
     pub sut: SutControl,
 }
 
@@ -20,7 +22,7 @@ impl BenchFile {
     pub fn read(path: &Path) -> Result<Self, Problems> {
         let folder = path.parent().unwrap_or(Path::new(""));
         read_toml(&Source::read(path)?, |top| {
-            top.allow(&[&["format", "icd", "ports", "inline", "sut"]]);
+            top.allow(&[&["format", "icd", "ports", "inline", "streams", "sut"]]);
             let table = |key| top.get(key).and_then(|item| item.table());
             let icds =
                 top.get("icd").and_then(|item| if item.is_text() { Some(vec![item]) } else { item.list() });
@@ -37,6 +39,7 @@ impl BenchFile {
                 icds: icds.into_iter().flatten().filter_map(|item| Some(folder.join(item.text()?))).collect(),
                 ports: ports("ports"),
                 inline: ports("inline"),
+                streams: ports("streams"),
                 sut: table("sut").map(|sut| read_sut(sut, folder)).unwrap_or_default(),
             }
         })

@@ -237,7 +237,7 @@ impl Builder {
         // A bench file's ports say which buses are shared, but need not suit an ICD that replaces its own.
         let replaced = !self.icds.is_empty();
         let (icd, file) = self.load()?;
-        join(icd, [if replaced { &[] } else { &file.ports }, &self.ports], &self.schemas())
+        join(icd, [if replaced { &[] } else { &file.ports }, &self.ports], &self)
     }
 
     /// Reads and checks one ICD file by itself, with the bus types that this builder knows.

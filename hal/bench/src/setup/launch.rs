@@ -7,7 +7,7 @@ use avbus_engine::{BusSetup, Command, Config, End, Engine, Owner, PortTraits, Ro
 use avbus_icd::{Icd, Lanes, Reason, Refusal};
 
 use super::bench_file::BenchFile;
-use super::ports::{Context, Port, PortChoice, PortKind, join, layered};
+use super::ports::{Context, Port, PortChoice, PortKind, join, layered, stream_names};
 use super::{Builder, SutControl, real_is_demanded, refuse_unless_real};
 use crate::connection::Mode;
 use crate::control::Listener;
@@ -27,7 +27,8 @@ impl Builder {
         let sends_all = cue.as_ref().is_some_and(Cue::is_both_ways);
         let replay = cue.map(|cue| cue.load(&icd)).transpose()?;
         let (bus_types, transports) = (&self.bus_types, &self.transports);
-        let context = Context { icd: &icd, role: self.role, sends_all, bus_types, transports };
+        let streams = &stream_names(&icd, &file.streams)?;
+        let context = Context { icd: &icd, role: self.role, sends_all, bus_types, transports, streams };
         let ports = context.assign(&chosen, [&file.inline, &self.inline])?;
         let replayed = |bus| replay.as_ref().and_then(|replay| replay.on(bus, self.role));
         if ports
@@ -46,7 +47,7 @@ impl Builder {
         let (mut drivers, mut far_ends, mut buses) = (Drivers::new(), Drivers::new(), Vec::new());
         let mut second_ports = Drivers::new();
         for (Port { spec, bus_type, kind, inline }, (id, bus)) in ports.into_iter().zip(icd.buses()) {
-            let driver = match kind {
+            let mut driver = match kind {
                 PortKind::Real(transport, request) => transport.open(&request, clock.clone())?,
                 PortKind::Off | PortKind::Virtual(_) => {
                     let mut port = VirtualPort::unconnected(Lanes::first(if matches!(kind, PortKind::Off) {
@@ -63,22 +64,21 @@ impl Builder {
                     Box::new(port)
                 }
             };
-            let traits = PortTraits { replayed: replayed(id), ..driver.traits() };
-            let mut setup = BusSetup { bus_type, port: spec.into(), traits, inline: None };
-            drivers.push((id, End::Sut, driver));
-            if let Some((spec, transport, request)) = inline {
-                let driver = transport.open(&request, clock.clone())?;
-                if driver.traits().lanes != setup.traits.lanes {
-                    return Err(Refusal::new(
-                        Reason::Conflict,
-                        format!("{} and {spec} do not have the same networks", setup.port),
-                    )
-                    .into());
+            let mut far = None;
+            if let Some((far_spec, transport, request)) = inline {
+                let mut second = transport.open(&request, clock.clone())?;
+                second.face(&driver.traits());
+                driver.face(&second.traits());
+                if second.traits().lanes != driver.traits().lanes {
+                    let message = format!("{spec} and {far_spec} do not have the same networks");
+                    return Err(Refusal::new(Reason::Conflict, message).into());
                 }
-                setup.inline = Some((spec.into(), driver.traits()));
-                second_ports.push((id, End::Aircraft, driver));
+                far = Some((far_spec.into(), second.traits()));
+                second_ports.push((id, End::Aircraft, second));
             }
-            buses.push(setup);
+            let traits = PortTraits { replayed: replayed(id), ..driver.traits() };
+            buses.push(BusSetup { bus_type, port: spec.into(), traits, inline: far });
+            drivers.push((id, End::Sut, driver));
         }
         drivers.append(&mut second_ports);
         let config = Arc::new(Config {
@@ -121,7 +121,7 @@ impl Builder {
             Some(cue) => self.bare(cue)?,
             None => self.load()?,
         };
-        Ok((join(icd, [&file.ports, &self.ports], &self.schemas())?.into(), file))
+        Ok((join(icd, [&file.ports, &self.ports], self)?.into(), file))
     }
 
     /// What stands for the ICD and the bench file, in a replay that has neither.

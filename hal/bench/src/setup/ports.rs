@@ -1,13 +1,15 @@
 //! Giving each bus its port. All are checked before any is opened.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use avbus_drivers::{PortRequest, Transport};
 use avbus_engine::{BusType, Filter, Policing, Role, Side};
 use avbus_icd::file::{Problem, Problems};
-use avbus_icd::{BusId, Direction, Element, Icd, Kind, Reason, Refusal, Schema, suggest};
+use avbus_icd::{BusId, Direction, Element, Icd, Kind, Reason, Refusal, suggest};
 
+use super::Builder;
 use crate::{Error, Result};
 
 /// `BUS=SPEC`, from the command line or from a place in a bench file.
@@ -19,11 +21,17 @@ pub(crate) struct PortChoice {
 
 impl PortChoice {
     /// What buses that share it have in common, unless each such port is one by itself.
-    fn medium(&self) -> Option<String> {
+    fn medium(&self, bus: &str, transports: &[Arc<dyn Transport>]) -> Option<String> {
         let (scheme, address) = self.spec.trim().split_once(':')?;
         let scheme = scheme.to_lowercase();
         let named = if scheme == "switch" { address.contains(':') } else { !address.is_empty() };
-        named.then(|| format!("{scheme}:{}", address.replace(", ", ",")))
+        let has_many = transports.iter().any(|known| known.scheme() == scheme && known.carries_many());
+        named.then(|| format!("{scheme}:{} {}", address.replace(", ", ","), if has_many { bus } else { "" }))
+    }
+
+    /// What a path in it is relative to.
+    fn folder(&self) -> &Path {
+        self.place.as_ref().and_then(|place| Path::new(&place.file).parent()).unwrap_or(Path::new(""))
     }
 
     fn blame(&self, refusal: Refusal) -> Error {
@@ -46,16 +54,32 @@ pub(super) fn layered<'a>(icd: &Icd, layers: [&'a [PortChoice]; 2]) -> Result<Ch
 }
 
 /// Makes one bus of those that several SUTs have on the same port.
-pub(super) fn join(icd: Icd, layers: [&[PortChoice]; 2], schemas: &[&dyn Schema]) -> Result<Icd> {
+pub(super) fn join(icd: Icd, layers: [&[PortChoice]; 2], builder: &Builder) -> Result<Icd> {
     let chosen = BTreeMap::from_iter(layered(&icd, layers)?);
     let (mut media, mut seen) = (HashMap::new(), HashSet::new());
     for (&bus, choice) in &chosen {
         // Two buses of one SUT are left apart, to be refused as a slip.
-        let medium =
-            choice.medium().filter(|medium| seen.insert((icd.parent(Element::Bus(bus)), medium.clone())));
+        let medium = choice.medium(&icd[bus].name, &builder.transports);
+        let medium = medium.filter(|medium| seen.insert((icd.parent(Element::Bus(bus)), medium.clone())));
         media.extend(medium.map(|medium| (bus, medium)));
     }
-    Ok(icd.share(|bus| media.get(&bus), schemas)?)
+    Ok(icd.share(|bus| media.get(&bus), &builder.schemas())?)
+}
+
+/// The buses and messages that a bench file's `[streams]` gives names.
+pub(super) fn stream_names(icd: &Icd, choices: &[PortChoice]) -> Result<HashMap<Element, String>> {
+    let mut names = HashMap::new();
+    for choice in choices {
+        let name = choice.spec.trim();
+        let elements = icd.glob(choice.bus.trim(), &[Kind::Bus, Kind::Message], |_| true);
+        for element in elements.map_err(|refusal| choice.blame(refusal))? {
+            if let Some(other) = names.insert(element, name.to_owned()).filter(|other| other != name) {
+                let message = format!("{} has two streams, {other} and {name}", icd.path(element));
+                return Err(choice.blame(Refusal::new(Reason::Conflict, message)));
+            }
+        }
+    }
+    Ok(names)
 }
 
 fn by_bus<'a>(icd: &Icd, layer: &'a [PortChoice]) -> Result<Chosen<'a>> {
@@ -98,6 +122,7 @@ pub(super) struct Context<'a> {
     pub sends_all: bool,
     pub bus_types: &'a [Arc<dyn BusType>],
     pub transports: &'a [Arc<dyn Transport>],
+    pub streams: &'a HashMap<Element, String>,
 }
 
 impl<'a> Context<'a> {
@@ -116,7 +141,7 @@ impl<'a> Context<'a> {
                 None => Port { spec: "virtual", bus_type, kind: PortKind::Virtual(None), inline: None },
                 Some(choice) => {
                     let kind = self
-                        .parse(id, &choice.spec, &*bus_type, &mut taken)
+                        .parse(id, choice, &*bus_type, &mut taken)
                         .map_err(|refusal| choice.blame(refusal))?;
                     Port { spec: choice.spec.trim(), bus_type, kind, inline: None }
                 }
@@ -125,7 +150,7 @@ impl<'a> Context<'a> {
 
         let [from_file, given] = inline.map(|layer| by_bus(self.icd, layer));
         for (id, choice) in BTreeMap::from_iter(from_file?.into_iter().chain(given?)) {
-            self.put_in_line(id, &choice.spec, &mut ports[id.0], &mut taken)
+            self.put_in_line(id, choice, &mut ports[id.0], &mut taken)
                 .map_err(|refusal| choice.blame(refusal))?;
         }
 
@@ -154,7 +179,7 @@ impl<'a> Context<'a> {
     fn put_in_line(
         &self,
         id: BusId,
-        spec: &'a str,
+        choice: &'a PortChoice,
         port: &mut Port<'a>,
         taken: &mut HashMap<String, BusId>,
     ) -> Result<(), Refusal> {
@@ -165,7 +190,7 @@ impl<'a> Context<'a> {
             ));
         }
         // Towards the aircraft, the bench stands where the SUT would.
-        let second = Self { role: Role::Sut, ..*self }.parse(id, spec, &*port.bus_type, taken)?;
+        let second = Self { role: Role::Sut, ..*self }.parse(id, choice, &*port.bus_type, taken)?;
         let (PortKind::Real(..), PortKind::Real(transport, request)) = (&port.kind, second) else {
             let name = &self.icd[id].name;
             return Err(Refusal::new(Reason::Conflict, format!("in line, {name} needs two real ports"))
@@ -173,7 +198,7 @@ impl<'a> Context<'a> {
                     "--port {name}=… is towards the SUT, and --inline {name}=… towards the aircraft"
                 )));
         };
-        port.inline = Some((spec.trim(), transport, request));
+        port.inline = Some((choice.spec.trim(), transport, request));
         Ok(())
     }
 
@@ -209,11 +234,12 @@ impl<'a> Context<'a> {
     fn parse(
         &self,
         id: BusId,
-        spec: &'a str,
+        choice: &'a PortChoice,
         bus_type: &dyn BusType,
         taken: &mut HashMap<String, BusId>,
     ) -> Result<PortKind<'a>, Refusal> {
-        let (scheme, address) = spec.trim().split_once(':').unwrap_or((spec.trim(), ""));
+        let spec = choice.spec.trim();
+        let (scheme, address) = spec.split_once(':').unwrap_or((spec, ""));
         let (kind, needs) = match (&*scheme.to_lowercase(), address) {
             ("capture" | "ch10", _) => {
                 let message = format!("`{spec}` is a place in a capture, and this bench replays none");
@@ -247,6 +273,8 @@ impl<'a> Context<'a> {
                     bus: &self.icd[id],
                     link_type: bus_type.link_type(),
                     role: self.role_on(id),
+                    folder: choice.folder(),
+                    streams: self.streams,
                 };
                 (PortKind::Real(&**transport, request), transport.check(&request)?)
             }

@@ -7,7 +7,7 @@ use avbus_icd::{BusId, Element, Kind, Lanes, MessageId, Reason, Refusal, Value, 
 use super::harm::{ON_ANYTHING, ON_PARAMS, any_traffic, edit};
 use crate::fault::{Aim, Harm, PlannedFault};
 use crate::forward::UNKNOWN;
-use crate::{Argument, Config, FaultSpec, Target};
+use crate::{Argument, Config, FaultSpec, PortTraits, Target};
 
 const LEVELS: &[Kind] = &[Kind::Sut, Kind::Bus, Kind::Link, Kind::Message, Kind::Param];
 
@@ -25,9 +25,13 @@ impl Config {
         };
 
         let argument = Argument { kind, value: value.as_deref() };
-        let harms = self.harms(spec, argument, &elements)?;
+        let mut harms = self.harms(spec, argument, &elements)?;
         if harms.is_empty() {
             return Err(unsuited(kind, &target));
+        }
+        harms.retain(|&(message, _)| !self.exit(message).1.omits.contains(&message.1));
+        if harms.is_empty() {
+            return Err(Refusal::new(Reason::Unsupported, format!("its port does not carry {target}")));
         }
         let aim = |(message, (harm, lanes)): Harmed| {
             let lanes = self.lanes(message.0, spec.network.as_deref())?.and(lanes);
@@ -42,7 +46,7 @@ impl Config {
             )
             .hint("only AFDX has networks, A and B; both the VL and the port must use the one named"));
         }
-        aims.iter().try_for_each(|aim| self.check_driver(aim, kind))?;
+        aims.iter().try_for_each(|aim| self.check_driver(aim, spec))?;
 
         let mut what = format!("{} {target}", spec.effect.kind());
         what.extend(spec.effect.argument().map(|argument| format!("={argument}")));
@@ -118,10 +122,11 @@ impl Config {
         (self.is_off(bus) || self.buses[bus.0].traits.lanes.contains(lane)).then_some(Lanes::only(lane))
     }
 
-    fn check_driver(&self, aim: &Aim, kind: &str) -> Result<(), Refusal> {
+    fn check_driver(&self, aim: &Aim, spec: &FaultSpec) -> Result<(), Refusal> {
+        let (kind, (port, traits)) = (spec.effect.kind(), self.exit(aim.message));
         let (id, bus) = (aim.message.0, &self.buses[aim.message.0.0]);
         let refuse = |reason: &str| {
-            Err(Refusal::new(Reason::Unsupported, format!("{} cannot do `{kind}`: {reason}", bus.port)))
+            Err(Refusal::new(Reason::Unsupported, format!("{port} cannot do `{kind}`: {reason}")))
         };
         let wire = if let Harm::Wire(fault) = &*aim.harm { Some(fault) } else { None };
         let needs_both = kind == "diverge" || wire.is_some_and(|fault| fault.needs_both_lanes());
@@ -129,8 +134,11 @@ impl Config {
         let how = if self.is_replayed(id) { "in a replay" } else { "in line" };
         let cut_at = || bus.bus_type.cut_at(&self.icd[id], aim.message.1);
         let astride = in_line.and_then(|harm| harm.needs_later_part(&self.icd[aim.message], cut_at()?));
-        match bus.ports().flat_map(|(.., port)| &port.refuses).find(|(refused, _)| *refused == kind) {
+        match traits.refuses.iter().find(|(refused, _)| *refused == kind) {
             Some((_, reason)) => refuse(reason),
+            None if traits.whole_messages && spec.network.is_some() => {
+                refuse("it carries each message once, on no network, so `--network` has no meaning")
+            }
             None if in_line.is_some_and(|harm| harm.originates() || matches!(harm, Harm::Spacing(..))) => {
                 refuse(&format!("{how}, the bench makes and shapes no messages"))
             }
@@ -141,19 +149,21 @@ impl Config {
             None if needs_both && !self.is_off(id) && bus.traits.lanes != Lanes::ALL => {
                 refuse("it has only one network")
             }
-            None => {
-                wire.and_then(|fault| fault.length()).map_or(Ok(()), |length| self.check_length(id, length))
-            }
+            None => wire.and_then(|fault| fault.length()).map_or(Ok(()), |length| fits(port, traits, length)),
         }
     }
 
     pub(super) fn check_length(&self, bus: BusId, length: usize) -> Result<(), Refusal> {
-        self.buses[bus.0].ports().try_for_each(|(_, port, traits)| match &traits.lengths {
-            Some((lengths, why)) if !lengths.contains(&length) => {
-                Err(Refusal::new(Reason::Unsupported, format!("{port} cannot send that length: {why}")))
-            }
-            _ => Ok(()),
-        })
+        self.buses[bus.0].ports().try_for_each(|(_, port, traits)| fits(port, traits, length))
+    }
+}
+
+fn fits(port: &str, traits: &PortTraits, length: usize) -> Result<(), Refusal> {
+    match &traits.lengths {
+        Some((lengths, why)) if !lengths.contains(&length) => {
+            Err(Refusal::new(Reason::Unsupported, format!("{port} cannot send that length: {why}")))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod diff;
 mod dissector;
+mod ecic;
 mod export;
 mod import;
 mod schema;
@@ -21,7 +22,7 @@ use crate::{Context, Output};
 pub enum Verb {
     /// Make an ICD from a CSV file, an XLSX workbook or a parameter file of NI VeriStand
     Import(Box<import::Import>),
-    /// Write an ICD as a CSV file or an XLSX workbook that imports back to the same ICD
+    /// Write an ICD as a CSV file or an XLSX workbook that imports back to the same ICD, or as ED-247 ECIC files
     Export(export::Export),
     /// Show what changed between two revisions of an ICD; the exit status is 1 if anything did
     Diff(diff::Diff),
@@ -67,12 +68,16 @@ impl Destination {
     }
 }
 
+fn exists_already(path: &Path) -> Refusal {
+    Refusal::new(Reason::Conflict, format!("{} already exists", path.display()))
+        .hint("choose another name, or add --overwrite")
+}
+
 fn save(path: &Path, contents: &[u8], overwrite: bool) -> Result<serde_json::Value> {
     let name = path.display();
     let mut file = if overwrite { File::create(path) } else { File::create_new(path) }.map_err(|error| {
         match error.kind() {
-            ErrorKind::AlreadyExists => Refusal::new(Reason::Conflict, format!("{name} already exists"))
-                .hint("choose another name, or add --overwrite"),
+            ErrorKind::AlreadyExists => exists_already(path),
             _ => Refusal::new(Reason::Unknown, format!("cannot create {name}: {error}")),
         }
     })?;
