@@ -28,7 +28,7 @@ fn main() -> Results {
         test.join(drive)?;
 
         let peaks = Pattern::run(5..=40, |&rpm| rpm > 3700);
-        test.check_eq("the count of short engine peaks", engine.since(Duration::ZERO)?.count(&peaks), 2)?;
+        test.check_eq("the count of short engine peaks", engine.since(Duration::ZERO)?.count(&peaks)?, 2)?;
         Ok(())
     })
 }

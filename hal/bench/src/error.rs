@@ -109,6 +109,10 @@ impl Failure {
         Self::new(Part::Stopped, "the bench has stopped")
     }
 
+    pub(crate) fn called_off() -> Self {
+        Self::new(Part::Stopped, "the case's body has ended with an error")
+    }
+
     pub(crate) fn overflow(path: &str, lost: u64) -> Self {
         let hint = "read it sooner, or give it a greater `depth`";
         Self::new(Part::Queue, format!("{lost} of {path} found its queue full, and are lost\n  hint: {hint}"))

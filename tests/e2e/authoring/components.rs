@@ -211,3 +211,81 @@ fn a_failure_after_a_late_step_is_not_blamed_on_the_sut() {
     });
     assert_checks(&results.cases[0], &[(Error, "`slow` acted ")]);
 }
+
+#[test]
+fn no_slip_is_hidden_by_a_check_that_passed() {
+    type Body = fn(&Test) -> Result<()>;
+    let slips: [(Body, Verdict, &str); 8] = [
+        (
+            |test| Ok(drop(test.tx_message("FIRE")?.stop().when("TYPO").inject())),
+            Error,
+            "no parameter matches",
+        ),
+        (|test| Ok(drop(test.tx_param::<f64>("N1")?.set(500.0))), Error, "500 is out of range"),
+        (|test| test.reaction("N1 > 5", "ENG_FIRE").map(drop), Inconclusive, "it was given no limit"),
+        (|_| alone().start()?.expect("ENG_FIRE").within(ms(1)).map(drop), Fail, "not true"),
+        (|test| test.periodic("p", ms(10), |tick| Ok(tick.check("no", false))).map(drop), Fail, "false"),
+        (
+            |test| test.monitor("m", "OVERSPEED", |_| Ok(())).and(test.wait(ms(50))),
+            Inconclusive,
+            "it never was",
+        ),
+        (
+            |test| test.expect("ENG_FIRE").times(0..=0, Duration::ZERO).map(drop),
+            Error,
+            "it could not be checked",
+        ),
+        (
+            |test| test.rx_message("ALARMS")?.expect_count(1..=2, Duration::MAX).map(drop),
+            Error,
+            "it could not be checked",
+        ),
+    ];
+    for (slip, verdict, seen) in slips {
+        assert_checks(
+            &run(|test| test.check("all is well", true).and_then(|_| slip(test))),
+            &[(Pass, "true"), (verdict, seen)],
+        );
+    }
+}
+
+#[test]
+fn a_body_that_fails_calls_its_components_off_and_none_waits_for_itself() {
+    let report = run(|test| {
+        test.sequential("for ever", |test| {
+            loop {
+                test.wait(ms(10))?
+            }
+        })?;
+        test.expect("ENG_FIRE").within(ms(100)).map(drop)
+    });
+    assert_checks(&report, &[(Fail, "ENG_FIRE stayed false")]);
+    let report = run(|test| {
+        let (mut own, reader) = shared(None);
+        own.set(Some(
+            test.sequential("vain", move |test| reader.get().map_or(Ok(()), |own| test.join(own)))?,
+        ));
+        Ok(())
+    });
+    assert_checks(&report, &[(Error, "`vain` would wait for its own end")]);
+}
+
+#[test]
+fn a_stand_in_that_panics_is_an_error_whichever_thread_was_waiting() {
+    struct Fragile;
+    impl avbus::Equipment for Fragile {
+        fn step(&mut self, io: &mut avbus::Io<'_>) -> Result<()> {
+            assert!(io.now() < ms(50), "oh dear");
+            Ok(())
+        }
+    }
+    let results = case(alone().stand_in(|_| Ok(Fragile)), |test| {
+        test.sequential("a", |test| Ok(drop(test.expect("ENG_FIRE").within(ms(500)))))?;
+        test.sequential("b", |test| test.wait(ms(10)))?;
+        test.check("all is well", true).map(drop)
+    });
+    assert_checks(
+        &results.cases[0],
+        &[(Pass, "true"), (Error, "the stand-in for the SUT panicked: oh dear")],
+    );
+}

@@ -72,6 +72,12 @@ fn a_broken_invariant_fails_or_leads_elsewhere() {
         test.modes(ms(10), Mode::cont("a").invariant("ENG_FIRE").until(ms(50))).map(drop)
     });
     assert_checks(&blind.cases[0], &[(Inconclusive, "never known")]);
+    let guarded = || Mode::cont("a").invariant("not ENG_FIRE").until(ms(500));
+    assert_checks(
+        &case(alone(), |test| test.modes(ms(10), guarded()).map(drop)).cases[0],
+        &[(Fail, "unknown after 100 ms")],
+    );
+    assert_checks(&sample(guarded()), &[(Pass, "true at each step")]);
 }
 
 #[test]

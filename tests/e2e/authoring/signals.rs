@@ -87,6 +87,8 @@ fn each_difference_has_its_worked_values() {
     assert!(
         trace(&[9.0, 0.0]).compare(&peak, Tolerance::absolute(0.0).shifted_by(ms(1500))).unwrap().is_near()
     );
+    let (level, pulse) = (trace(&[0.0; 12]), trace(&[0., 0., 0., 0., 9., 9., 9., 9., 0., 0., 0., 0.]));
+    assert!(!level.compare(&pulse, Tolerance::absolute(1.0).shifted_by(ms(3000))).unwrap().is_near());
     assert_fails(peak.compare(&trace(&[0.0, 9.0]), Tolerance::absolute(99.0)), "is shorter");
 }
 
@@ -108,18 +110,33 @@ fn a_signal_with_a_gap_is_near_nothing() {
 }
 
 #[test]
-fn a_run_is_whole_and_ends_at_a_gap() {
+fn a_run_is_whole_and_nothing_is_said_of_what_was_not_seen() {
     let high = || Pattern::run(2..=3, |&value| value > 0.0);
-    let runs = trace(&[1., 0., 1., 1., 0., 1., 1., 1., 1., 0., 1., 1., 1.]);
+    let runs = trace(&[1., 0., 1., 1., 0., 1., 1., 1., 1., 0., 1., 1., 1., 0.]);
     assert!(
-        runs.find_all(&high()).iter().map(|run| (run[0].time.as_secs(), run.len())).eq([(2, 2), (10, 3)])
+        runs.find_all(&high())
+            .unwrap()
+            .iter()
+            .map(|run| (run[0].time.as_secs(), run.len()))
+            .eq([(2, 2), (10, 3)])
     );
-    assert_eq!(runs.find(&high().then(1..=1, |&value| value == 0.0)).unwrap().len(), 3);
-    assert!(!runs.matches(&high()) && runs.matches(&Pattern::any(..).then(3..4, |&value| value > 0.0)));
+    assert_eq!(runs.find(&high().then(1..=1, |&value| value == 0.0)).unwrap().unwrap().len(), 3);
+    assert!(
+        !runs.matches(&high()).unwrap()
+            && runs.matches(&Pattern::any(..).then(3..4, |&value| value > 0.0).then_any(1..=1)).unwrap()
+    );
+    for cut in [[1., 1., 0.], [0., 1., 1.]] {
+        assert_fails(trace(&cut).count(&high()), "may go on beyond its trace");
+        assert_eq!(trace(&cut).count(&Pattern::run(2.., |&value| value > 0.0)).unwrap(), 1);
+    }
 
-    let all = ramp(&rig().start().unwrap(), 1000).since(ms(0)).unwrap();
-    assert_eq!(all.count(&Pattern::run(1.., |_| true)), 2);
-    assert!(!all.matches(&Pattern::any(..)));
+    let bench = rig().start().unwrap();
+    let signal = ramp(&bench, 1000);
+    assert_fails(signal.since(ms(0)).unwrap().count(&Pattern::run(1.., |_| false)), "stale, at 290 ms");
+    let _silence = bench.tx_message("M").unwrap().stop().inject().unwrap();
+    bench.wait(ms(100)).unwrap();
+    assert_fails(signal.prev(0), "stale");
+    assert_fails(signal.delta(), "stale");
 }
 
 #[test]
@@ -139,7 +156,7 @@ fn matching_agrees_with_trying_every_way() {
         let pattern = runs.iter().fold(Pattern::any(0..=0), |pattern, &(least, most, value)| {
             pattern.then(least..=most, move |&one| one >= value)
         });
-        assert_eq!(trace(&values).matches(&pattern), fits(&values, &runs), "{values:?} {runs:?}");
+        assert_eq!(trace(&values).matches(&pattern).unwrap(), fits(&values, &runs), "{values:?} {runs:?}");
         matched += usize::from(fits(&values, &runs));
     }
     assert!(matched > 100);

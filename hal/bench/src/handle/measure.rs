@@ -5,11 +5,11 @@ use std::panic::Location;
 use std::time::Duration;
 
 use avbus_engine::{Observation, Outcome, Side, Subject, Verdict};
-use avbus_icd::time::{SECOND, from_duration, show};
+use avbus_icd::time::{self, SECOND, from_duration, show};
 use avbus_icd::{Nanos, Reason, Refusal};
 
 use super::Message;
-use crate::session::{Cell, Place, Session, Shared, truth_of};
+use crate::session::{Cell, Place, Shared, truth_of};
 use crate::{Bench, Result};
 
 /// How long a reaction waits for its cause.
@@ -75,15 +75,14 @@ fn settle(
     Ok(shared.lock().now)
 }
 
-/// Follows a condition, and returns how long its messages may take to come.
-fn follow<S: Send + 'static>(
-    session: &mut Session,
-    condition: &str,
-    state: &Cell<S>,
-    take: fn(&mut S, Observation),
-) -> Result<Nanos> {
-    session.subscribe(Subject::Condition(condition.into()), state, take)?;
-    Ok(session.note_read(condition)?.iter().filter_map(|read| read.timeout).max().unwrap_or(0))
+/// Refuses limits that nothing can meet, and a time in which nothing can be seen.
+fn require_sense<T: PartialOrd>(limits: &RangeInclusive<T>, duration: Nanos) -> Result<()> {
+    let message = match time::checked(duration)? {
+        0 => "nothing can be seen in no time",
+        _ if limits.is_empty() => "the least is greater than the most",
+        _ => return Ok(()),
+    };
+    Err(Refusal::new(Reason::OutOfRange, message).into())
 }
 
 fn conclude(
@@ -109,9 +108,10 @@ pub(super) fn rises(
     let (place, tally) = (Location::caller(), Cell::<Tally>::default());
     let expected =
         format!("{condition} becomes true {} times in {}", span(&count, u64::to_string), show(duration));
-    let patience = shared
-        .lock()
-        .checking(place, &expected, |session| follow(session, condition, &tally, Tally::change))?;
+    let patience = shared.lock().checking(place, &expected, |session| {
+        require_sense(&count, duration)?;
+        session.follow(condition, &tally, Tally::change)
+    })?;
     let known = tally.clone();
     let start = settle(shared, patience, move || known.lock().truth.is_some())?;
     {
@@ -134,7 +134,7 @@ impl<D> Message<D> {
     #[track_caller]
     pub fn expect_count(&self, count: RangeInclusive<u64>, duration: Duration) -> Result<Outcome> {
         let expected = format!("comes {} times", span(&count, u64::to_string));
-        self.measure(&expected, duration, |tally, _| {
+        self.measure(&expected, &count, duration, |tally, _| {
             (verdict(count.contains(&tally.count)), format!("it came {} times", tally.count))
         })
     }
@@ -145,7 +145,7 @@ impl<D> Message<D> {
     pub fn expect_period(&self, period: RangeInclusive<Duration>, duration: Duration) -> Result<Outcome> {
         let period = from_duration(*period.start())..=from_duration(*period.end());
         let expected = format!("comes every {}", span(&period, |&time| show(time)));
-        self.measure(&expected, duration, |tally, window| {
+        self.measure(&expected, &period, duration, |tally, window| {
             let (Some((least, most)), Some(first), Some(last)) = (tally.gaps, tally.first, tally.last) else {
                 return (Verdict::Fail, format!("it came {} times", tally.count));
             };
@@ -164,6 +164,7 @@ impl<D> Message<D> {
     fn measure(
         &self,
         expected: &str,
+        limits: &RangeInclusive<u64>,
         duration: Duration,
         weigh: impl FnOnce(&Tally, RangeInclusive<Nanos>) -> (Verdict, String),
     ) -> Result<Outcome> {
@@ -171,9 +172,7 @@ impl<D> Message<D> {
         let (duration, message) = (from_duration(duration), &self.0.resolved);
         let expected = format!("{} {expected} in {}", message.path, show(duration));
         shared.lock().checking(place, &expected, |session| {
-            if duration == 0 {
-                return Err(Refusal::new(Reason::OutOfRange, "nothing can be counted in no time").into());
-            }
+            require_sense(limits, duration)?;
             session.note_checked(message)?;
             session.subscribe(Subject::Message(self.0.target()), &tally, |tally, seen| tally.add(seen.time))
         })?;
@@ -234,6 +233,21 @@ pub struct Reaction {
     edges: Cell<Edges>,
     what: String,
     start: Nanos,
+    /// Where it was set, until it is given its limits.
+    unused: Option<Place>,
+}
+
+impl Drop for Reaction {
+    fn drop(&mut self) {
+        if self.unused.is_some() {
+            self.shared.lock().incident(
+                self.unused,
+                Verdict::Inconclusive,
+                &self.what,
+                "it was given no limit",
+            );
+        }
+    }
 }
 
 impl Bench {
@@ -244,8 +258,7 @@ impl Bench {
         let (cause, effect, edges) = (cause.into(), effect.into(), Cell::<Edges>::default());
         let what = format!("{effect} follows {cause}");
         let patience = self.shared.lock().checking(Location::caller(), &what, |session| {
-            Ok(follow(session, &cause, &edges, Edges::cause)?.max(follow(
-                session,
+            Ok(session.follow(&cause, &edges, Edges::cause)?.max(session.follow(
                 &effect,
                 &edges,
                 Edges::effect,
@@ -257,7 +270,7 @@ impl Bench {
             edges.cause.truth.is_some() && edges.effect.truth.is_some()
         })?;
         edges.lock().is_armed = true;
-        Ok(Reaction { shared: self.shared.clone(), edges, what, start })
+        Ok(Reaction { shared: self.shared.clone(), edges, what, start, unused: Some(Location::caller()) })
     }
 }
 
@@ -271,9 +284,11 @@ impl Reaction {
     /// The effect takes from `least` to `most`. This blocks until that is decided, and waits up to 10 s for the
     /// cause. In a passed outcome, `start` and `end` are the times of the two.
     #[track_caller]
-    pub fn between(self, least: Duration, most: Duration) -> Result<Outcome> {
+    pub fn between(mut self, least: Duration, most: Duration) -> Result<Outcome> {
+        self.unused = None;
         let (shared, limits) = (&self.shared, from_duration(least)..=from_duration(most));
         let expected = format!("{} after {}", self.what, span(&limits, |&time| show(time)));
+        shared.lock().checking(Location::caller(), &expected, |_| require_sense(&limits, *limits.end()))?;
         let edges = self.edges.clone();
         shared.block_within(PATIENCE, move |_| edges.lock().cause.rose.is_some())?;
         let Some(cause) = self.edges.lock().cause.rose else {

@@ -46,9 +46,16 @@ impl Results {
         self.cases.iter().chain(self.groups.iter().flat_map(Self::all_cases)).collect()
     }
 
-    /// Whether every case passed. One that checked nothing is not made good by another.
+    /// Whether every case passed. A case or a group that checked nothing is not made good by another.
     pub fn is_success(&self) -> bool {
-        self.verdict == Verdict::Pass && self.all_cases().iter().all(|case| case.verdict == Verdict::Pass)
+        self.verdict == Verdict::Pass
+            && self.cases.iter().all(|case| case.verdict == Verdict::Pass)
+            && self.groups.iter().all(Self::is_success)
+    }
+
+    /// Its verdict, but `none` in place of a `pass` that is no success.
+    pub(super) fn shown_verdict(&self) -> Verdict {
+        if self.verdict == Verdict::Pass && !self.is_success() { Verdict::None } else { self.verdict }
     }
 
     /// The verdict line.
@@ -62,7 +69,12 @@ impl Results {
         suts.sort_unstable();
         suts.dedup();
         let (passed, all, idle) = (count(Verdict::Pass), cases.len(), idle.unwrap_or_default());
-        format!("{}: {}: {passed} of {all} cases passed{idle} [{}]", self.verdict, self.name, suts.join("; "))
+        format!(
+            "{}: {}: {passed} of {all} cases passed{idle} [{}]",
+            self.shown_verdict(),
+            self.name,
+            suts.join("; ")
+        )
     }
 }
 

@@ -16,6 +16,9 @@ pub(crate) trait Stepper: Send {
     /// Acts on one sample, and returns whether to go on.
     fn step(&mut self, shared: &Shared, cue: Observation) -> Result<bool>;
 
+    /// Learns that its case has run to its end.
+    fn finish(&mut self, _shared: &Shared) {}
+
     /// Whether it ends by itself, so that its case waits for it.
     fn is_finite(&self) -> bool {
         false
@@ -36,6 +39,7 @@ pub(super) struct Member {
     pub waits: Option<Readiness>,
     /// It is taken out while it runs.
     pub stepper: Option<Box<dyn Stepper>>,
+    joins: Option<usize>,
     is_finite: bool,
     pub has_ended: bool,
 }
@@ -53,12 +57,23 @@ pub(crate) struct Crew {
     drivers: BTreeMap<Element, usize>,
     /// Set once a component has acted more than its period late.
     pub(super) late: Option<String>,
+    /// Set once the case's body has ended with an error. No component can wait from then on.
+    pub(super) is_called_off: bool,
 }
 
 impl Default for Crew {
     fn default() -> Self {
         let (stepping, due, period, drivers, late) = Default::default();
-        Self { members: vec![Member::default()], turn: 0, stepping, due, period, drivers, late }
+        Self {
+            members: vec![Member::default()],
+            turn: 0,
+            stepping,
+            due,
+            period,
+            drivers,
+            late,
+            is_called_off: false,
+        }
     }
 }
 
@@ -106,10 +121,30 @@ impl Crew {
         self.members[1..].iter().all(|member| member.has_ended)
     }
 
-    /// Ends the rest. Their bodies may hold faults, and so must be dropped with the session unlocked.
-    pub fn dismiss(&mut self) -> Vec<Box<dyn Stepper>> {
-        self.members[1..].iter_mut().for_each(|member| member.has_ended = true);
-        self.members.iter_mut().filter_map(|member| member.stepper.take()).collect()
+    /// Ends those that take steps. Their bodies may hold faults, and so must be dropped with the session unlocked.
+    pub(super) fn dismiss(&mut self) -> Vec<(usize, Box<dyn Stepper>)> {
+        let end = |(component, member): (usize, &mut Member)| {
+            let stepper = member.stepper.take()?;
+            member.has_ended = true;
+            Some((component, stepper))
+        };
+        self.members.iter_mut().enumerate().filter_map(end).collect()
+    }
+
+    /// Notes whose end the running thread waits for, unless that one waits for its end.
+    pub fn join(&mut self, other: usize) -> Result<(), Refusal> {
+        let awaited = |&member: &usize| self.members.get(member)?.joins.filter(|&next| !self.has_ended(next));
+        if std::iter::successors(Some(other), awaited)
+            .take(self.members.len())
+            .any(|member| member == self.turn)
+        {
+            return Err(Refusal::new(
+                Reason::Conflict,
+                format!("{} would wait for its own end", self.name(self.turn)),
+            ));
+        }
+        self.members[self.turn].joins = Some(other);
+        Ok(())
     }
 
     fn running(&self) -> usize {

@@ -74,10 +74,20 @@ impl Session {
         self.following.sinks.insert(task, Sink::Call(Box::new(call)));
     }
 
-    /// Keeps `truth` at what a condition is.
-    pub fn follow_truth(&mut self, condition: &str, truth: &Cell<Option<bool>>) -> Result<()> {
-        self.note_read(condition)?;
-        self.subscribe(Subject::Condition(condition.into()), truth, |truth, seen| *truth = truth_of(&seen))
+    /// Follows a condition, and returns how long its messages may take to come.
+    pub fn follow<S: Send + 'static>(
+        &mut self,
+        condition: &str,
+        state: &Cell<S>,
+        take: fn(&mut S, Observation),
+    ) -> Result<Nanos> {
+        self.subscribe(Subject::Condition(condition.into()), state, take)?;
+        Ok(self.note_read(condition)?.iter().filter_map(|read| read.timeout).max().unwrap_or(0))
+    }
+
+    /// The same where all that is wanted is what it is now.
+    pub fn follow_truth(&mut self, condition: &str, truth: &Cell<Option<bool>>) -> Result<Nanos> {
+        self.follow(condition, truth, |truth, seen| *truth = truth_of(&seen))
     }
 
     /// Makes a component take a step for each sample.

@@ -7,7 +7,7 @@ use avbus_engine::{CheckSpec, Command, Faults, Outcome, TaskId, Verdict};
 use avbus_icd::{Nanos, Refusal};
 
 use super::Session;
-use crate::{Checked, Error, Report, Result};
+use crate::{Checked, Error, Failure, Report, Result};
 
 /// A line of a test's source.
 pub(crate) type Place = &'static Location<'static>;
@@ -95,7 +95,16 @@ impl Session {
     /// Counts the error with which a component has ended, unless that was done where it arose.
     pub fn note_error(&mut self, place: Place, error: &Error) {
         let (verdict, expected) = match error {
-            Error::Check(_) => return,
+            Error::Bench(failure) if *failure == Failure::called_off() => return,
+            // It may be another bench's.
+            Error::Check(outcome) => {
+                if !self.report.checks.iter().any(|checked| {
+                    checked.outcome.expected == outcome.expected && checked.outcome.verdict >= outcome.verdict
+                }) {
+                    self.record(self.crew.site(Some(place)), (**outcome).clone());
+                }
+                return;
+            }
             Error::Unusable(_) => (Verdict::Fail, "a value is fresh and normal"),
             Error::Bench(_) => (Verdict::Error, "the bench works"),
             _ => (Verdict::Error, "the test can be carried out"),
@@ -139,6 +148,7 @@ impl Session {
 
     /// Decides the open checks, ends this client's faults, and weighs those that never hit.
     pub fn conclude(&mut self) -> Result<Report> {
+        self.failure.clone().map_or(Ok(()), Err)?;
         self.execute(self.pending.iter().map(|&(task, _)| Command::Conclude(task)).collect())?;
         while !self.pending.is_empty() {
             let next = self.pump()?;

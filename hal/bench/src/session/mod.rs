@@ -7,6 +7,9 @@ mod follow;
 mod judge;
 mod turns;
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use avbus_engine::{BenchStatus, Command, Event, FaultReport, Outcome, Reply, TaskId};
 use avbus_icd::{Nanos, Reason, Refusal};
 
@@ -18,7 +21,7 @@ pub(crate) use self::follow::truth_of;
 pub(crate) use self::judge::{Place, Site};
 pub(crate) use self::turns::Shared;
 use crate::connection::{Answer, Connection, Mode};
-use crate::{Error, Failure, Report, Result};
+use crate::{Failure, Part, Report, Result};
 
 pub(crate) struct Session {
     connection: Option<Box<dyn Connection>>,
@@ -35,6 +38,10 @@ pub(crate) struct Session {
     pub report: Report,
     /// The counters when the session began.
     pub baseline: BenchStatus,
+    /// Whether a refused command counts as an error, even if the test ignores it.
+    is_case: bool,
+    /// When the test began.
+    pub began: Nanos,
     pub crew: Crew,
     pub evidence: Evidence,
     following: Following,
@@ -50,6 +57,8 @@ impl Session {
         Ok(Self {
             connection: Some(connection),
             now: baseline.time,
+            began: baseline.time,
+            is_case: false,
             finished: Vec::new(),
             pending: Vec::new(),
             gathered: None,
@@ -61,6 +70,13 @@ impl Session {
             following: Following::default(),
             failure: None,
         })
+    }
+
+    /// Begins a test case, on a bench that is ready.
+    pub fn begin_case(&mut self, wants_plot: bool) -> Result<()> {
+        self.began = self.status()?.time;
+        (self.is_case, self.evidence.is_wanted, self.evidence.wants_plot) = (true, true, wants_plot);
+        Ok(())
     }
 
     pub fn connection(&mut self) -> Result<&mut Box<dyn Connection>, Failure> {
@@ -82,11 +98,16 @@ impl Session {
         if let Err(refusal) = self.crew.admit(&commands, &uses) {
             return Err(self.misuse(refusal));
         }
-        let replies =
-            self.request(commands, Mode::Run)?.map_err(|refused| match refused.into_iter().next() {
-                Some(first) => Error::from(first.refusal),
-                None => Failure::unexpected_reply().into(),
-            })?;
+        // Whoever begins a check reports its refusal with its place.
+        let must_work = self.is_case
+            && commands.iter().any(|command| !command.is_query() && !matches!(command, Command::Check(_)));
+        let replies = match self.request(commands, Mode::Run)?.map_err(|refused| refused.into_iter().next()) {
+            Ok(replies) => replies,
+            Err(Some(first)) if must_work => return Err(self.misuse(first.refusal)),
+            Err(first) => {
+                return Err(first.map_or(Failure::unexpected_reply().into(), |first| first.refusal.into()));
+            }
+        };
         self.evidence.note(&uses);
         let done =
             replies.iter().find_map(|reply| if let Reply::Done(time) = reply { Some(*time) } else { None });
@@ -144,7 +165,7 @@ impl Session {
 
     /// Lets time pass until the next event, and returns the task that it finishes if somebody may wait for that.
     pub fn pump(&mut self) -> Result<Option<(TaskId, Option<Outcome>)>, Failure> {
-        match self.connection()?.next_event()? {
+        match self.next_event()? {
             Event::Finished { task, outcome, time } => {
                 self.now = self.now.max(time);
                 let Some(place) = self.pending.iter().position(|&(pending, _)| pending == task) else {
@@ -161,6 +182,19 @@ impl Session {
             _ => {}
         }
         Ok(None)
+    }
+
+    /// In virtual time a stand-in runs within this call, on whichever thread waits. Its failure must reach them all.
+    fn next_event(&mut self) -> Result<Event, Failure> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let connection = self.connection()?;
+        let event = catch_unwind(AssertUnwindSafe(|| connection.next_event())).unwrap_or_else(|panic| {
+            Err(Failure::new(
+                Part::StandIn,
+                format!("the stand-in for the SUT panicked: {}", panic_text(&*panic)),
+            ))
+        });
+        event.inspect_err(|failure| self.failure = Some(failure.clone()))
     }
 
     /// The outcome of a task, if it has finished.
@@ -190,4 +224,9 @@ impl Drop for Session {
         // Whoever cares about the recording's last bytes calls `finish` or `close`.
         let _ = self.close();
     }
+}
+
+fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(|text| &**text).or(panic.downcast_ref::<&str>().copied());
+    text.unwrap_or("it panicked")
 }

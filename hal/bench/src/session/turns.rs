@@ -1,13 +1,12 @@
 //! Waiting. One thread runs at a time, and the one that waits lets the others and the clock go on.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use avbus_engine::{CheckSpec, Command, Observation, Outcome, TaskId, Verdict};
 use avbus_icd::Nanos;
 
-use super::{Place, Session};
+use super::{Place, Session, panic_text};
 use crate::{Failure, Result};
 
 type Locked<'a> = MutexGuard<'a, Session>;
@@ -39,12 +38,36 @@ impl Shared {
         let me = session.crew.turn;
         session.crew.members[me].waits = Some(Box::new(is_ready.clone()));
         let session = self.await_turn(self.pass_turn(session), me);
-        session.failure.clone().filter(|_| !is_ready(&session)).map_or(Ok(()), |failure| Err(failure.into()))
+        let failure = session
+            .failure
+            .clone()
+            .or_else(|| (session.crew.is_called_off && me > 0).then(Failure::called_off));
+        failure.filter(|_| !is_ready(&session)).map_or(Ok(()), |failure| Err(failure.into()))
     }
 
-    /// Waits until all components that can end have done so. After a failure of the bench that is at once.
-    pub fn wait_for_crew(&self) -> Result<()> {
-        self.block(|session| session.crew.is_through())
+    /// Waits until all components that can end have done so, unless they are called off, and then ends the rest.
+    pub fn wind_down(&self, place: Place, calls_off: bool) {
+        if calls_off {
+            self.lock().crew.is_called_off = true;
+            self.dismiss(false);
+        }
+        self.attempt(place, || {
+            // Whatever was started last has its first step.
+            if !calls_off && !self.lock().crew.is_alone() {
+                self.wait(0)?;
+            }
+            self.block(|session| session.crew.is_through())
+        });
+        self.dismiss(true);
+    }
+
+    fn dismiss(&self, has_run_out: bool) {
+        let steppers = self.lock().crew.dismiss();
+        for (component, mut stepper) in steppers.into_iter().filter(|_| has_run_out) {
+            self.lock().crew.stepping = Some(component);
+            stepper.finish(self);
+            self.lock().crew.stepping = None;
+        }
     }
 
     pub fn wait_for(&self, task: TaskId) -> Result<Option<Outcome>> {
@@ -118,7 +141,9 @@ impl Shared {
                 members.iter().position(|member| member.waits.as_ref().is_some_and(|ready| ready(&session)));
             // After a failure the case's body is the last to wake, so that no thread outlives it.
             let doomed = || members.iter().rposition(|member| member.waits.is_some());
-            if let Some(next) = ready.or_else(|| doomed().filter(|_| session.failure.is_some())) {
+            if let Some(next) = ready.or_else(|| {
+                doomed().filter(|&last| session.failure.is_some() || session.crew.is_called_off && last > 0)
+            }) {
                 session.crew.members[next].waits = None;
                 if std::mem::replace(&mut session.crew.turn, next) != next {
                     self.0.turn_passed.notify_all();
@@ -146,9 +171,4 @@ impl Shared {
         (member.stepper, member.has_ended) = (stepper, !goes_on);
         session
     }
-}
-
-fn panic_text(panic: &(dyn Any + Send)) -> &str {
-    let text = panic.downcast_ref::<String>().map(|text| &**text).or(panic.downcast_ref::<&str>().copied());
-    text.unwrap_or("it panicked")
 }

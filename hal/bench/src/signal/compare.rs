@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::{fmt, time::Duration};
 
 use avbus_icd::time::{from_duration, show};
-use avbus_icd::{Reason, Refusal};
+use avbus_icd::{Reason, Refusal, Value};
 
 use super::Trace;
 use crate::{ParamValue, Result};
@@ -44,10 +44,21 @@ impl Tolerance {
         Self { difference: Difference::SlopeScaled, ..Self::absolute(value) }
     }
 
-    /// It may also be early or late by `time`: the reference's nearest value in that reach counts.
+    /// It may also be early or late by `time`: each of the two must come near the other within that reach.
     #[must_use]
     pub fn shifted_by(self, time: Duration) -> Self {
         Self { time, ..self }
+    }
+
+    /// The least difference between some values and some of the reference's, each given by their extremes.
+    fn between(&self, [low, high]: [f64; 2], [least, most]: [f64; 2], slope: f64) -> f64 {
+        let (distance, nearest) = if low > most { (low - most, most) } else { (least - high, least) };
+        match self.difference {
+            _ if distance <= 0.0 => 0.0,
+            Difference::Absolute => distance,
+            Difference::Relative => distance / nearest.abs(),
+            Difference::SlopeScaled => distance / slope.hypot(1.0),
+        }
     }
 }
 
@@ -107,7 +118,30 @@ impl Curve {
     }
 }
 
-/// The greatest of `sign` times the points in a window that only moves on.
+/// The least and the greatest value of a curve within some reach of a time that only moves on.
+struct Span<'a> {
+    curve: &'a Curve,
+    reach: f64,
+    extremes: [Extreme; 2],
+}
+
+impl<'a> Span<'a> {
+    fn new(curve: &'a Curve, reach: f64) -> Self {
+        Self {
+            curve,
+            reach,
+            extremes: [-1.0, 1.0].map(|sign| Extreme { sign, next: 0, candidates: VecDeque::new() }),
+        }
+    }
+
+    fn around(&mut self, time: f64) -> [f64; 2] {
+        self.extremes
+            .each_mut()
+            .map(|extreme| extreme.within(self.curve, [time - self.reach, time + self.reach]))
+    }
+}
+
+/// The greatest of `sign` times the points in a window.
 struct Extreme {
     sign: f64,
     next: usize,
@@ -131,7 +165,10 @@ impl<T: ParamValue + Clone> Trace<T> {
     /// Seconds from its start, with each usable value; one that is no number is NaN.
     fn numbers(&self) -> impl Iterator<Item = (Duration, f64, f64)> {
         self.samples.iter().filter_map(|sample| {
-            let number = sample.value.clone()?.into_value().as_f64().unwrap_or(f64::NAN);
+            let number = match sample.value.clone()?.into_value() {
+                Value::Bool(flag) => flag.into(),
+                other => other.as_f64().unwrap_or(f64::NAN),
+            };
             Some((sample.time, sample.time.saturating_sub(self.from).as_secs_f64(), number))
         })
     }
@@ -155,18 +192,21 @@ impl<T: ParamValue + Clone> Trace<T> {
         }
 
         let reach = tolerance.time.as_secs_f64();
-        let mut extremes = [-1.0, 1.0].map(|sign| Extreme { sign, next: 0, candidates: VecDeque::new() });
+        let own = Curve(self.numbers().map(|(_, time, value)| (time, value)).collect());
+        let spacing = own.0.windows(2).map(|pair| pair[1].0 - pair[0].0).fold(0.0, f64::max);
+        let (mut in_reach, mut own_in_reach, mut nearby) =
+            (Span::new(&curve, reach), Span::new(&own, reach), Span::new(&curve, spacing));
         let difference = |(time, since, value): (Duration, f64, f64)| {
-            let [low, high] =
-                extremes.each_mut().map(|extreme| extreme.within(&curve, [since - reach, since + reach]));
-            let nearest = value.max(low).min(high);
-            let scale = match tolerance.difference {
-                Difference::Absolute => 1.0,
-                Difference::Relative => nearest.abs(),
-                Difference::SlopeScaled => curve.at(since).1.hypot(1.0),
-            };
-            let difference = if value == nearest { 0.0 } else { (value - nearest).abs() / scale };
-            (time, if difference.is_nan() { f64::INFINITY } else { difference })
+            let mut difference = tolerance.between([value; 2], in_reach.around(since), curve.at(since).1);
+            // Or a signal that stays level would be near a short pulse, which it could always be beside.
+            if reach > 0.0 {
+                difference = difference.max(tolerance.between(
+                    own_in_reach.around(since),
+                    nearby.around(since),
+                    curve.at(since).1,
+                ));
+            }
+            (time, if value.is_nan() { f64::INFINITY } else { difference })
         };
         let how = match tolerance.difference {
             Difference::Absolute => "",

@@ -54,11 +54,13 @@ impl<T: ParamValue> History<T> {
 }
 
 impl<T: Clone> History<T> {
-    pub fn back(&self, n: usize) -> Result<Sample<T>> {
+    pub fn back(&self, n: usize, now: Nanos) -> Result<Sample<T>> {
+        if let (latest, false) = self.at(now)? {
+            return Err(self.unusable(Some(latest), false));
+        }
         match self.samples.iter().nth_back(n) {
             Some(sample) => Ok(sample.clone()),
             None if self.is_cut => Err(self.not_kept().into()),
-            None if n == 0 => Err(self.unusable(None, false)),
             None => {
                 let message = format!("{} has had only {} samples", self.path, self.samples.len());
                 Err(Refusal::new(Reason::OutOfRange, message).into())

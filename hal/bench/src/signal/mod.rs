@@ -13,7 +13,7 @@
 //! bench.wait(Duration::from_secs(2))?;
 //!
 //! assert_eq!(signal.at(Duration::from_millis(400))?, 40.0);
-//! assert_eq!(signal.since(Duration::ZERO)?.count(&Pattern::run(5..=40, |&n1| n1 < 50.0)), 1);
+//! assert_eq!(signal.since(Duration::ZERO)?.count(&Pattern::run(5..=40, |&n1| n1 > 10.0 && n1 < 50.0))?, 1);
 //! # Ok::<(), avbus::Error>(())
 //! ```
 
@@ -100,9 +100,10 @@ impl<T: Clone> Signal<T> {
         self.history.lock().usable(sample, true)
     }
 
-    /// That sample as it was, whatever its status.
+    /// That sample as it was, whatever its status. A signal that is stale has none.
     pub fn sample(&self, n: usize) -> Result<Sample<T>> {
-        let sample = self.history.lock().back(n)?;
+        let now = self.now();
+        let sample = self.history.lock().back(n, now)?;
         self.require_whole(from_duration(sample.time)..=self.now())?;
         Ok(sample)
     }

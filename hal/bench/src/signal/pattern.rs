@@ -1,8 +1,11 @@
 //! Finding runs of samples.
 
-use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+
+use avbus_icd::{Reason, Refusal};
 
 use super::{Sample, Trace};
+use crate::Result;
 
 struct Run<'a, T> {
     lengths: RangeInclusive<usize>,
@@ -12,8 +15,7 @@ struct Run<'a, T> {
 
 /// Runs of samples, one after another: "5 to 40 in a row above 5,000, and then 3 or more below 100".
 ///
-/// A run is broken by a sample that is not `normal`, and where the signal went stale. A match never begins or ends
-/// in the middle of a run, so 100 in a row are no match for 5 to 40.
+/// A match never begins or ends in the middle of a run, so 100 in a row are no match for 5 to 40.
 pub struct Pattern<'a, T>(Vec<Run<'a, T>>);
 
 impl<'a, T> Pattern<'a, T> {
@@ -64,53 +66,58 @@ impl<T> Run<'_, T> {
 }
 
 impl<T> Trace<T> {
-    /// Whether all of it, with no gap, is one match.
-    pub fn matches(&self, pattern: &Pattern<'_, T>) -> bool {
-        let all = self.samples.len();
-        self.first_gap().is_none() && self.ends(pattern, 0..all, |end| end == all)[0].is_some()
+    /// Whether all of it is one match. Like the other searches, this fails if it has a [gap](Trace::first_gap).
+    pub fn matches(&self, pattern: &Pattern<'_, T>) -> Result<bool> {
+        self.require_no_gap()?;
+        Ok(self.ends(pattern, |end| end == self.samples.len())[0].is_some())
     }
 
     /// The samples of the first match.
-    pub fn find(&self, pattern: &Pattern<'_, T>) -> Option<&[Sample<T>]> {
-        self.find_all(pattern).first().copied()
+    pub fn find(&self, pattern: &Pattern<'_, T>) -> Result<Option<&[Sample<T>]>> {
+        self.search(pattern)?.next().transpose()
     }
 
     /// How many matches it has.
-    pub fn count(&self, pattern: &Pattern<'_, T>) -> usize {
-        self.find_all(pattern).len()
+    pub fn count(&self, pattern: &Pattern<'_, T>) -> Result<usize> {
+        Ok(self.find_all(pattern)?.len())
     }
 
-    /// The samples of each match. Each is as long as it can be, and begins after the one before.
-    pub fn find_all(&self, pattern: &Pattern<'_, T>) -> Vec<&[Sample<T>]> {
-        let (mut found, mut first) = (Vec::new(), 0);
-        for last in
-            (1..=self.samples.len()).filter(|&at| at == self.samples.len() || self.is_stale_before(at))
-        {
-            let samples = &self.samples[first..last];
-            let cuts = |run: Option<&Run<'_, T>>, at: usize| {
-                let around = at.checked_sub(1).and_then(|before| samples.get(before..=at));
-                run.zip(around)
-                    .is_some_and(|(run, pair)| run.holds.is_some() && pair.iter().all(|one| run.fits(one)))
+    /// The samples of each match. Each is as long as it can be, and begins after the one before. One whose run may
+    /// go on beyond the trace, and so be too long, is an error.
+    pub fn find_all(&self, pattern: &Pattern<'_, T>) -> Result<Vec<&[Sample<T>]>> {
+        self.search(pattern)?.collect()
+    }
+
+    fn search(&self, pattern: &Pattern<'_, T>) -> Result<impl Iterator<Item = Result<&[Sample<T>]>>> {
+        self.require_no_gap()?;
+        let (samples, [first, last]) = (
+            &self.samples,
+            [pattern.0.first(), pattern.0.last()].map(|run| run.filter(|run| run.holds.is_some())),
+        );
+        let cuts = move |run: Option<&Run<'_, T>>, at: usize| {
+            let around = at.checked_sub(1).and_then(|before| samples.get(before..=at));
+            run.zip(around).is_some_and(|(run, pair)| pair.iter().all(|one| run.fits(one)))
+        };
+        let (ends, mut next) = (self.ends(pattern, |end| !cuts(last, end)), 0);
+        Ok((0..samples.len()).filter_map(move |at| {
+            next = ends[at].filter(|&end| at >= next && end > at && !cuts(first, at))?;
+            let is_open = |run: Option<&Run<'_, T>>, edge: usize| {
+                run.is_some_and(|run| *run.lengths.end() < usize::MAX && run.fits(&samples[edge]))
             };
-            let (ends, mut at) = (self.ends(pattern, first..last, |end| !cuts(pattern.0.last(), end)), 0);
-            while at < samples.len() {
-                let end = ends[at].filter(|&end| end > at && !cuts(pattern.0.first(), at));
-                found.extend(end.map(|end| &samples[at..end]));
-                at = end.unwrap_or(at + 1);
+            if at == 0 && is_open(first, 0) || next == samples.len() && is_open(last, next - 1) {
+                let refusal = Refusal::new(
+                    Reason::OutOfRange,
+                    format!("a run of {} may go on beyond its trace", self.name),
+                );
+                return Some(Err(refusal.hint("take a longer trace, or give that run no maximum").into()));
             }
-            first = last;
-        }
-        found
+            Some(Ok(&samples[at..next]))
+        }))
     }
 
-    /// For each place in `stretch`, where a match from there ends. It takes one pass for each run, from the last.
-    fn ends(
-        &self,
-        pattern: &Pattern<'_, T>,
-        stretch: Range<usize>,
-        may_end: impl Fn(usize) -> bool,
-    ) -> Vec<Option<usize>> {
-        let samples = &self.samples[stretch];
+    /// For each place, where a match from there ends. It takes one pass for each run, from the last.
+    fn ends(&self, pattern: &Pattern<'_, T>, may_end: impl Fn(usize) -> bool) -> Vec<Option<usize>> {
+        let samples = &self.samples;
         let mut ends: Vec<_> = (0..=samples.len()).map(|end| may_end(end).then_some(end)).collect();
         for run in pattern.0.iter().rev() {
             // For each place, the last one up to there from which the later runs match.

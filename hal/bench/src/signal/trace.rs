@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use avbus_icd::Status;
+use avbus_engine::ParamReading;
+use avbus_icd::{Status, time::from_duration};
+
+use crate::{Error, Result};
 
 /// What a parameter was in one message.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,10 +50,25 @@ impl<T> Trace<T> {
     }
 
     /// Whether it went stale before the sample at `index`, or before its end if there is none.
-    pub(super) fn is_stale_before(&self, index: usize) -> bool {
+    fn is_stale_before(&self, index: usize) -> bool {
         let before = index.checked_sub(1).map_or(self.from, |before| self.samples[before].time);
         let after = self.samples.get(index).map_or(self.to, |sample| sample.time);
         self.timeout.is_some_and(|timeout| after.saturating_sub(before) > timeout)
+    }
+
+    /// Fails as a stale or bad value does, since anything may have happened in a gap.
+    pub(super) fn require_no_gap(&self) -> Result<()> {
+        let Some(time) = self.first_gap() else { return Ok(()) };
+        let last = self.samples.iter().rfind(|sample| sample.time <= time);
+        Err(Error::Unusable(Box::new(ParamReading {
+            path: self.name.clone(),
+            value: None,
+            name: None,
+            unit: None,
+            status: last.map_or(Status::NoData, |last| last.status),
+            fresh: last.is_some_and(|last| last.value.is_none()),
+            time: Some(from_duration(time)).filter(|_| !self.samples.is_empty()),
+        })))
     }
 
     /// The first time after which it was stale, or at which it was not `normal`.

@@ -40,8 +40,10 @@ pub(super) struct Invariant {
     pub condition: String,
     pub truth: Cell<Option<bool>>,
     pub place: Place,
-    /// Until the first messages have come it is unknown, and that breaks nothing.
+    /// Until this time its first messages may not have come, and then it is not broken by being unknown.
+    pub excused_until: Nanos,
     pub was_known: bool,
+    pub is_broken: bool,
 }
 
 /// One stay in a mode.
@@ -152,7 +154,14 @@ impl Mode {
     #[track_caller]
     pub fn invariant(mut self, condition: impl Into<String>) -> Self {
         let (condition, place) = (condition.into(), Location::caller());
-        self.invariants.push(Invariant { condition, truth: Cell::default(), place, was_known: false });
+        self.invariants.push(Invariant {
+            condition,
+            truth: Cell::default(),
+            place,
+            excused_until: 0,
+            was_known: false,
+            is_broken: false,
+        });
         self
     }
 

@@ -69,7 +69,7 @@ impl Stepper for Sampled {
 
 impl Mode {
     /// Follows its conditions, and refuses whatever is wrong in it before anything runs.
-    fn connect(&self, session: &mut Session, labels: &[&str]) -> Result<()> {
+    fn connect(&mut self, session: &mut Session, labels: &[&str]) -> Result<()> {
         let mut jumps =
             self.guards.iter().filter_map(|(_, label)| label.as_deref()).chain(self.otherwise.as_deref());
         if let Some(label) = jumps.find(|label| !labels.contains(label)) {
@@ -83,14 +83,16 @@ impl Mode {
                 session.follow_truth(condition, truth)?;
             }
         }
-        self.invariants
-            .iter()
-            .try_for_each(|invariant| session.follow_truth(&invariant.condition, &invariant.truth))?;
+        for invariant in &mut self.invariants {
+            invariant.excused_until =
+                session.began + session.follow_truth(&invariant.condition, &invariant.truth)?;
+        }
         self.assertions.iter().try_for_each(|(condition, _)| session.note_read(condition).map(drop))?;
 
-        let own = self.within.iter().filter(|_| !self.is_parallel).map(|mode| &*mode.name);
-        let labels = Vec::from_iter(own.chain(labels.iter().copied()));
-        self.within.iter().try_for_each(|mode| mode.connect(session, &labels))
+        let own =
+            Vec::from_iter(self.within.iter().filter(|_| !self.is_parallel).map(|mode| mode.name.clone()));
+        let labels = Vec::from_iter(own.iter().map(String::as_str).chain(labels.iter().copied()));
+        self.within.iter_mut().try_for_each(|mode| mode.connect(session, &labels))
     }
 
     fn step(&mut self, mut instant: Instant<'_>) -> Result<Flow> {
@@ -160,7 +162,9 @@ impl Mode {
         for invariant in &mut self.invariants {
             let truth = *invariant.truth.lock();
             invariant.was_known |= truth.is_some();
-            if truth == Some(true) || !invariant.was_known {
+            invariant.is_broken =
+                truth != Some(true) && (invariant.was_known || tick.now > invariant.excused_until);
+            if !invariant.is_broken {
                 continue;
             }
             let Some(label) = &self.otherwise else {
@@ -219,13 +223,14 @@ impl Mode {
             }
         }
         tick.shared.lock().crew.set_section(&self.name);
-        for invariant in self.invariants.iter().filter(|invariant| !invariant.was_known) {
-            tick.report(
-                invariant.place,
-                Verdict::Inconclusive,
-                &format!("invariant {}", invariant.condition),
-                "never known",
-            );
+        for invariant in self.invariants.iter().filter(|invariant| !invariant.is_broken) {
+            let expected = format!("invariant {}", invariant.condition);
+            match (invariant.was_known, &self.otherwise) {
+                (false, _) => tick.report(invariant.place, Verdict::Inconclusive, &expected, "never known"),
+                (true, None) => tick.report(invariant.place, Verdict::Pass, &expected, "true at each step"),
+                // It only steers.
+                (true, Some(_)) => {}
+            }
         }
         self.abandon(tick.shared);
         self.on_exit.iter_mut().try_for_each(|action| action(&mut tick))?;

@@ -2,6 +2,7 @@
 
 use std::panic::Location;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use avbus_engine::Verdict;
 
@@ -86,12 +87,9 @@ fn play(
 ) -> Result<Report> {
     let (bench, _turn) = builder.start_for_case()?;
     let shared = &bench.shared;
-    shared.lock().evidence.is_wanted = true;
-    shared.lock().evidence.wants_plot = wants_plot;
-    shared.attempt(place, || body(&Test::new(shared)));
-    shared.attempt(place, || shared.wait_for_crew());
-    let bodies = shared.lock().crew.dismiss();
-    drop(bodies);
+    shared.lock().begin_case(wants_plot)?;
+    let has_failed = shared.attempt(place, || body(&Test::new(shared))).is_none();
+    shared.wind_down(place, has_failed);
 
     let mut session = shared.lock();
     let concluded = session.conclude();
@@ -114,10 +112,18 @@ fn program_name() -> String {
     name.rsplit_once('-').filter(|(_, hash)| hash.len() == 16).map_or(&*name, |(name, _)| name).into()
 }
 
-/// One that no other test of the package has.
+/// One that no other run of a suite in the package has.
 fn file_stem(suite: &str) -> String {
+    static USED: Mutex<Vec<String>> = Mutex::new(Vec::new());
     let mut parts =
         Vec::from_iter([Some(program_name()), test_name(), Some(suite.into())].into_iter().flatten());
     parts.dedup();
-    parts.join("-").replace(|c: char| !(c.is_alphanumeric() || c == '-'), "_")
+    let stem =
+        parts.join("-").replace("::", ".").replace(|c: char| !(c.is_alphanumeric() || "-.".contains(c)), "_");
+    let mut used = USED.lock().unwrap_or_else(PoisonError::into_inner);
+    used.push(stem.clone());
+    match used.iter().filter(|&other| *other == stem).count() {
+        1 => stem,
+        nth => format!("{stem}~{nth}"),
+    }
 }

@@ -10,7 +10,7 @@ use avbus_icd::time::{SECOND, from_duration};
 
 use super::tick::Steps;
 use super::{Body, Tick};
-use crate::session::{Cell, Session, Shared, Stepper, truth_of};
+use crate::session::{Cell, Place, Session, Shared, Stepper, truth_of};
 use crate::signal::Comparison;
 use crate::{Bench, Failure, Part, Result};
 
@@ -19,7 +19,8 @@ const PATIENCE: Nanos = 3600 * SECOND;
 /// A running case. It is a [`Bench`] too, and what lets a component wait.
 ///
 /// Components take turns: one runs until it waits, and then the steps that are due do, and then the other threads
-/// in the order of their starts. A case ends when its body and all components that can end have done so.
+/// in the order of their starts. A case ends when its body and all components that can end have done so, or when
+/// its body ends with an error.
 pub struct Test {
     bench: Bench,
     patience: Cell<Nanos>,
@@ -152,7 +153,12 @@ impl Test {
         action: impl FnMut(&mut Tick<'_>) -> Result<()> + Send + 'static,
     ) -> Result<Component> {
         let condition = condition.into();
-        let monitor = Monitor { was_true: false, action: Box::new(action), steps: Steps::default() };
+        let monitor = Monitor {
+            condition: (condition.clone(), Location::caller()),
+            was_true: None,
+            action: Box::new(action),
+            steps: Steps::default(),
+        };
         self.start_stepper(name, monitor, |_, session, me| {
             session.note_read(&condition)?;
             session.cue(Subject::Condition(condition), me).map(drop)
@@ -163,7 +169,11 @@ impl Test {
     #[track_caller]
     pub fn join(&self, Component(component): Component) -> Result<()> {
         let has_ended = move |session: &Session| session.crew.has_ended(component);
-        if self.shared.lock().crew.is_finite(component) {
+        let mut session = self.shared.lock();
+        session.crew.join(component).map_err(|refusal| session.misuse(refusal))?;
+        let is_finite = session.crew.is_finite(component);
+        drop(session);
+        if is_finite {
             return self.shared.block(has_ended);
         }
         match self.shared.block_within(self.patience(), has_ended)? {
@@ -204,19 +214,31 @@ impl Stepper for Periodic {
 }
 
 struct Monitor {
-    /// A stretch in which it is unknown changes nothing.
-    was_true: bool,
+    condition: (String, Place),
+    /// When it was last known.
+    was_true: Option<bool>,
     action: Body,
     steps: Steps,
 }
 
 impl Stepper for Monitor {
     fn step(&mut self, shared: &Shared, cue: Observation) -> Result<bool> {
-        let is_true = truth_of(&cue).unwrap_or(self.was_true);
-        if std::mem::replace(&mut self.was_true, is_true) || !is_true {
+        let truth = truth_of(&cue).or(self.was_true);
+        if std::mem::replace(&mut self.was_true, truth) == Some(true) || truth != Some(true) {
             return Ok(true);
         }
         let mut tick = Tick { previous: cue.time, ..self.steps.next(shared, cue.time) };
         (self.action)(&mut tick).map(|()| tick.goes_on)
+    }
+
+    fn finish(&mut self, shared: &Shared) {
+        if let (None, (condition, place)) = (self.was_true, &self.condition) {
+            shared.lock().incident(
+                Some(place),
+                Verdict::Inconclusive,
+                &format!("{condition} is known"),
+                "it never was",
+            );
+        }
     }
 }
