@@ -136,13 +136,10 @@ fn faults_have_telling_arguments_and_lies_come_only_when_asked_for() {
         ["force", "bias", "diverge"].iter().all(|kind| plan["faults"][kind].is_null())
             && plan["seconds"].as_f64() > Some(0.0)
     );
-    let help = desk.run("inject --help").stdout;
+    // Those of other bus types follow.
+    let help = desk.run("inject --help").stdout.split("\nOn ").take(6).collect::<String>();
     let all = campaign(&desk, "--dry-run --lies --json").expect(0).json();
-    for kind in help
-        .lines()
-        .filter_map(|line| line.rsplit_once(": --")?.1.split(' ').next())
-        .filter(|&kind| kind != "custom")
-    {
+    for kind in help.lines().filter_map(|line| line.rsplit_once(": --")?.1.split(' ').next()) {
         assert!(all["faults"][kind].as_u64() > Some(0), "{kind}");
     }
 

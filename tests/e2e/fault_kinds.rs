@@ -334,6 +334,8 @@ fn every_kind_does_what_it_says_at_every_level_and_nothing_else() {
 #[test]
 fn the_table_has_every_kind_that_inject_takes() {
     let help = desk().run("inject --help").expect(0).stdout;
+    // Those of other bus types follow.
+    let help = help.split("\nOn ").take(6).collect::<String>();
     let examples = help.lines().filter_map(|line| line.rsplit_once(": --")).map(|(_, example)| example);
     let cases = [ON_PARAMS, ON_ANY_BUS, ON_AFDX, ON_ARINC_429].concat();
     assert_eq!(examples.clone().count(), 41);
