@@ -116,7 +116,7 @@ fn a_text_log_reads_the_same_however_it_was_saved() {
     let desk = desk();
     let utf16: Vec<_> =
         "\u{FEFF}1.0 603DE0C1\r\n1.25 20640061\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let logs: [(&[u8], &str); 21] = [
+    let logs: [(&[u8], &str); 22] = [
         (b"0.000 603DE0C1\n0.250 20640061\n", "wire"),
         (b"0.000 603DE083\n0.250 20640086", "Natural"),
         (b"0.000 8307BC06\n0.250 86002604\n", "reversed"),
@@ -134,6 +134,7 @@ fn a_text_log_reads_the_same_however_it_was_saved() {
         (b"time,word\n10 ms,603DE0C1\n0.26s,20640061\n", "wire"),
         (b"0.0 adc 603DE0C1\n0.1 other 603DE0C1\n0.25 ADC 20640061\n", "wire"),
         (b"0.25 20640061\n0.0 603DE0C1\n", "wire"),
+        (b"Bus #,Time,Word\nRX#1,0.0,603DE0C1\nRX#1,0.25,20640061 # last\n", "wire"),
         (b"1e-05,603DE0C1\n0.25001,20640061\n", "wire"),
         (b"1 rx 100 603DE0C1\n2 rx 350 20640061\n", "wire --columns -,-,time:ms,word"),
         (b"n dir t w\n1 rx 100 603DE0C1\n2 rx 350 20640061\n", "wire --columns -,-,time:ms,word"),
@@ -184,6 +185,7 @@ fn what_a_text_log_does_not_say_is_asked_for() {
             "line 3: it has 4 columns",
         ),
         ("", "", "log is empty"),
+        ("0.0,603DE0C1\n#N/A,603DE0C1\n", "--layout wire", "line 2: `#N/A` is no time"),
         ("nothing here\n", "--layout wire", "no word in hex"),
     ] {
         let ran = desk.run(&format!("decode {}", log(&desk, text, options))).expect(2).says(message);

@@ -16,11 +16,21 @@ fn unquoted(line: &str) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
+/// A `#` may also be part of a name, as in `RX#1` and `Bus #`, or a spreadsheet's error in place of a number.
+fn starts_comment(line: &str, at: usize) -> bool {
+    let (before, after) = (&line[..at], &line[at + 1..]);
+    let is_error =
+        ["N/A", "VALUE!", "REF!", "DIV/0!", "NUM!", "NAME?"].iter().any(|error| after.starts_with(error));
+    let is_apart =
+        before.ends_with([' ', '\t']) && !after.bytes().take(1).any(|byte| SEPARATORS.contains(&byte));
+    !is_error && (before.is_empty() || is_apart)
+}
+
 /// Without a comment, and without the empty cells at the end.
 pub(super) fn cells(line: &str) -> Vec<&str> {
     let (mut line, mut rank) = (line.trim_start_matches(' '), SEPARATORS.len());
     for (at, byte) in unquoted(line).filter(|(_, byte)| !byte.is_ascii_alphanumeric()) {
-        if byte == b'#' {
+        if byte == b'#' && starts_comment(line, at) {
             line = &line[..at];
             break;
         }
