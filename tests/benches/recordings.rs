@@ -1,6 +1,7 @@
 //! How fast captures of several kinds and sizes are decoded, plotted and replayed, and in how much memory.
 
 use std::fmt::Write;
+use std::ops::ControlFlow;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -71,7 +72,10 @@ fn measure(desk: &Desk, name: &str, icd: &str, plotted: &str) {
     };
     let count = |globs: &[&str]| {
         let mut samples = 0.0;
-        let summary = open().samples(globs, |_| std::ops::ControlFlow::Continue(samples += 1.0));
+        let summary = open().samples(globs, |_| {
+            samples += 1.0;
+            ControlFlow::Continue(())
+        });
         (samples, summary.unwrap().frames as f64)
     };
     let plotted = format!("*{plotted}");

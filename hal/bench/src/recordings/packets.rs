@@ -47,7 +47,7 @@ impl Builder {
             );
             let message = port.home.id.zip(message).map(|(bus, place)| &icd[MessageId(bus, place)]);
             let network = bus.and_then(|((_, bus), _)| bus.lanes.get(lane)).filter(|name| !name.is_empty());
-            let flag = record.damaged.then(|| ("damaged", Value::Bool(true)));
+            let flag = record.damaged.then_some(("damaged", Value::Bool(true)));
             Ok(visit(Some(SeenPacket {
                 time: record.time,
                 bus: port.home.name().escape_debug().to_string(),

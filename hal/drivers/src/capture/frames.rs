@@ -47,7 +47,12 @@ impl Interface {
             scratch.extend(bytes[..ADDRESSES].iter().chain(&bytes[ADDRESSES + tags..]));
             bytes = scratch;
         }
-        (bytes.len() < record.bytes.len()).then(|| Record { bytes, length: bytes.len(), damaged, ..*record })
+        (bytes.len() < record.bytes.len()).then_some(Record {
+            bytes,
+            length: bytes.len(),
+            damaged,
+            ..*record
+        })
     }
 }
 
