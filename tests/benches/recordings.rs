@@ -40,7 +40,9 @@ fn main() {
     let line = "format = 1\nsut = 'S'\n[bus.LINE]\ntype = 'arinc429'\ndirection = 'to-sut'\nspeed = 'high'\n";
     desk.write("line.toml", format!("{line}{}", icd::saturating_words()));
 
-    println!("Millions a second, best of {ROUNDS} rounds: of samples, or for replay of frames and words");
+    println!(
+        "Millions a second, best of {ROUNDS} rounds: of samples, or for plot and replay of frames and words"
+    );
     println!(
         "{:<28}{:>7}{:>10}{:>8}{:>9}{:>8}{:>8}{:>8}{:>15}",
         "", "MB", "samples", "CSV", "library", "JSON", "plot", "replay", "MB of memory"
@@ -70,16 +72,12 @@ fn measure(desk: &Desk, name: &str, icd: &str, plotted: &str) {
         let capture = Capture::from(desk.path("capture")).layout(WordLayout::Natural);
         Bench::builder().icd(desk.path(icd)).open(capture).unwrap()
     };
-    let count = |globs: &[&str]| {
-        let mut samples = 0.0;
-        let summary = open().samples(globs, |_| {
-            samples += 1.0;
-            ControlFlow::Continue(())
-        });
-        (samples, summary.unwrap().frames as f64)
-    };
-    let plotted = format!("*{plotted}");
-    let ((samples, frames), (drawn, _)) = (count(&[]), count(&[&plotted]));
+    let mut samples = 0.0;
+    let summary = open().samples(&[], |_| {
+        samples += 1.0;
+        ControlFlow::Continue(())
+    });
+    let frames = summary.unwrap().frames as f64;
     let mut memory = 0;
     let mut busctl = |verb: &str, options: &str| {
         let arguments = format!("{verb} capture --icd {icd} --layout natural {options}");
@@ -89,7 +87,7 @@ fn measure(desk: &Desk, name: &str, icd: &str, plotted: &str) {
         samples / busctl("decode", ""),
         samples / best(|| drop(open().write_csv(&[], std::io::sink()).unwrap())),
         samples / busctl("decode", "--json"),
-        drawn / busctl("plot", &format!("{plotted} --output plot.png --overwrite")),
+        frames / busctl("plot", &format!("*{plotted} --output plot.png --overwrite")),
         frames / busctl("replay", ""),
     ];
     let [csv, library, json, plot, replay] = rates.map(|rate| rate / 1e6);
