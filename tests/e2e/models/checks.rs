@@ -112,6 +112,9 @@ fn a_graph_has_each_state_and_transition() {
         .prints("v1_2 -> v1_1 [label=\"after 20s\\n/ trace \\\"the measurement timed out\\\"\"]");
     // Two first states, two ways between the controls, and five between the modes.
     assert_eq!(dot.stdout.matches(" -> v").count(), 9);
-    let mermaid = graph("--format mermaid").stdout;
+    graph("-o meter.mmd").expect(0);
+    graph("-o meter.mmd").expect(2).says("--overwrite");
+    let mermaid = std::fs::read_to_string(desk.path("meter.mmd")).unwrap();
+    assert_eq!(graph("--format mermaid").stdout, mermaid);
     assert!(mermaid.starts_with("stateDiagram-v2\n") && mermaid.matches(" --> v").count() == 9, "{mermaid}");
 }

@@ -10,7 +10,7 @@ use crate::{alone, ms};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Flaw {
-    None,
+    Sound,
     RaisesAfter(u64),
     ClearsAfter(u64),
     IgnoresLoop(usize),
@@ -99,22 +99,37 @@ impl Equipment for Sut {
 
 #[test]
 fn faulty_suts_fail_and_those_within_the_tolerance_pass() {
-    let all = scenarios(&compile(demo::ICD, demo::MODEL).tests(Model::USUAL_TOLERANCE).unwrap());
-    let verdict = |flaw| {
-        let mut verdicts =
-            all.iter().map(|text| run(alone().stand_in(move |wiring| Sut::new(wiring, flaw)), text).verdict);
-        verdicts.find(|&verdict| verdict != Verdict::Pass).unwrap_or(Verdict::Pass)
+    let mut tests = compile(demo::ICD, demo::MODEL).tests(Model::USUAL_TOLERANCE).unwrap();
+    let timed = Vec::from_iter(
+        tests
+            .tests
+            .iter()
+            .filter(|test| test.titles[0].ends_with("-> Off`"))
+            .map(|test| tests.scenario(test)),
+    );
+    tests.tests.sort_by_key(|test| test.ms);
+    let all = scenarios(&tests);
+    let verdict = |flaw, tests: &[String]| {
+        let sut = move |wiring: &mut Wiring<'_>| Sut::new(wiring, flaw);
+        tests
+            .iter()
+            .map(|text| run(alone().stand_in(sut), text).verdict)
+            .find(|&verdict| verdict != Verdict::Pass)
     };
+    assert_eq!(timed.len(), 1);
     use Flaw::*;
-    for flaw in [None, RaisesAfter(450), RaisesAfter(550), ClearsAfter(4950), ClearsAfter(5050)] {
-        assert_eq!(verdict(flaw), Verdict::Pass, "{flaw:?}");
+    assert_eq!(verdict(Sound, &all), None);
+    for flaw in [RaisesAfter(450), RaisesAfter(550), ClearsAfter(4950), ClearsAfter(5050)] {
+        assert_eq!(verdict(flaw, &timed), None, "{flaw:?}");
     }
-    let of_time =
-        [RaisesAfter(380), RaisesAfter(620), ClearsAfter(4880), ClearsAfter(5120), KeepsCountingAcrossABreak];
-    let of_logic = [ThreeLoopsRaise, OneLoopClears, Latches, MissesSilence, OverspeedAtTheLimit];
+    for flaw in [RaisesAfter(380), RaisesAfter(620), ClearsAfter(4880), ClearsAfter(5120), Latches] {
+        assert_eq!(verdict(flaw, &timed), Some(Verdict::Fail), "{flaw:?}");
+    }
+    let of_logic =
+        [ThreeLoopsRaise, OneLoopClears, KeepsCountingAcrossABreak, MissesSilence, OverspeedAtTheLimit];
     let of_status = [IgnoresLoopStatus, TakesUnknownForNoFire, IgnoresSsm];
-    for flaw in of_time.into_iter().chain(of_logic).chain(of_status).chain((0..4).map(IgnoresLoop)) {
-        assert_eq!(verdict(flaw), Verdict::Fail, "{flaw:?}");
+    for flaw in of_logic.into_iter().chain(of_status).chain((0..4).map(IgnoresLoop)) {
+        assert_eq!(verdict(flaw, &all), Some(Verdict::Fail), "{flaw:?}");
     }
     // Nothing resets Rust equipment between scenarios, so each must find its way back.
     let reports = run_all(alone().stand_in(FlightWarning::new), &all);

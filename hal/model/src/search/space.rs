@@ -22,6 +22,9 @@ const MOST_SAMPLES: usize = 24;
 /// One number for each dimension.
 pub(crate) type Inputs = Rc<[f64]>;
 
+/// The nearest value below a number, whether that number is a value itself, and the nearest above.
+type Neighbours = (f64, bool, f64);
+
 pub(super) struct Dimension {
     pub message: MessageId,
     pub axis: Axis,
@@ -67,7 +70,7 @@ pub(crate) struct Space {
     pub lasting: Vec<usize>,
     /// Whether some status can be `invalid`, which takes a fault.
     pub has_invalid: bool,
-    neighbours: RefCell<FxHashMap<(usize, u64), (f64, bool, f64)>>,
+    neighbours: RefCell<FxHashMap<(usize, u64), Neighbours>>,
 }
 
 /// The same for parameters that share a status.
@@ -200,7 +203,7 @@ impl Space {
         }
     }
 
-    pub(super) fn around(&self, dimension: usize, param: ParamId, constant: f64) -> (f64, bool, f64) {
+    pub(super) fn around(&self, dimension: usize, param: ParamId, constant: f64) -> Neighbours {
         *self
             .neighbours
             .borrow_mut()
@@ -290,11 +293,10 @@ fn value_axis(id: ParamId, param: &Param, constants: &[Value]) -> (Axis, f64) {
 
     let default = default.as_f64().unwrap_or(0.0);
     let (least, most) = param.range().into_inner();
-    let inside =
-        |end: f64, inwards: fn((f64, bool, f64)) -> f64| match around(param, end.clamp(-EXACT, EXACT)) {
-            (_, true, _) => end.clamp(-EXACT, EXACT),
-            near => inwards(near),
-        };
+    let inside = |end: f64, inwards: fn(Neighbours) -> f64| match around(param, end.clamp(-EXACT, EXACT)) {
+        (_, true, _) => end.clamp(-EXACT, EXACT),
+        near => inwards(near),
+    };
     let bounds = (inside(least, |near| near.2).min(default), inside(most, |near| near.0).max(default));
     let named: Vec<_> =
         param.values.iter().filter_map(|&(_, raw)| param.value_of(Raw::Int(raw)).as_f64()).collect();
@@ -322,7 +324,7 @@ fn value_axis(id: ParamId, param: &Param, constants: &[Value]) -> (Axis, f64) {
 }
 
 /// The nearest values below and above a number that can be sent, and whether it can be itself.
-fn around(param: &Param, number: f64) -> (f64, bool, f64) {
+fn around(param: &Param, number: f64) -> Neighbours {
     let raws: Vec<_> = match param.nearest(number) {
         Raw::Float(raw) if param.layout.field.bits == 32 => {
             [(raw as f32).next_down(), raw as f32, (raw as f32).next_up()]

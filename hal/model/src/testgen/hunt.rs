@@ -1,5 +1,6 @@
 //! Finding tests for one part of a model: for each mutant a test that catches it, or a proof that none can.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -9,24 +10,36 @@ use rustc_hash::FxHashMap;
 use super::mutant::Edit;
 use super::part::Part;
 use super::run::{Player, Snag};
-use super::walk::{Move, Pace, Spot, Step, Walker, path};
+use super::walk::{Grain, Move, Pace, Spot, Step, Walker, path};
 use super::{Purpose, proof};
-use crate::program::{Deed, InState, Program, Trigger};
+use crate::program::{Deed, InState, Program, Role, Trigger};
 use crate::search::{Inputs, Space};
 
 /// In reactions, of which a core does about a million a second.
-const ATLAS_BUDGET: usize = 3_000_000;
 const NEAR_BUDGET: usize = 5_000;
-const FAR_BUDGET: usize = 200_000;
-const PROOF_BUDGET: usize = 500_000;
-/// For all searches that find nothing, after which each gets only a little.
-pub(super) const WASTE_BUDGET: usize = 15_000_000;
-const LEAST_BUDGET: usize = 1_000;
+const FAR_BUDGET: usize = 1_000_000;
+const FINE_BUDGET: usize = 50_000;
+const LEAST_BUDGET: usize = 250;
+/// What each mutant may spend on the tests that there are, whatever is left in the purse.
+const REUSE_ALLOWANCE: usize = 600;
 /// A test of more steps than this is added to, rather than repeated for the sake of its last step.
 const LONG: usize = 20;
-/// How many tests are tried on a mutant before one is made for it, and for how many steps past its place.
+/// How many tests are tried on a mutant before one is made for it, and at first for how many steps past its place.
 const MOST_REPLAYS: usize = 16;
 const REPLAY_REACH: usize = 2 * LONG;
+
+/// The reactions that are left for a whole model. They bound its time, however many mutants are hard to catch.
+pub(super) struct Purse {
+    searching: usize,
+    reusing: usize,
+    homing: usize,
+}
+
+impl Purse {
+    pub fn new() -> Self {
+        Self { searching: 8_000_000, reusing: 8_000_000, homing: 2_000_000 }
+    }
+}
 
 /// A test in the making.
 pub(super) struct Trial {
@@ -75,6 +88,9 @@ pub(super) struct Hunter<'a> {
     /// For each state, the last step before the shortest way enters it. None if the start does.
     atlas: FxHashMap<InState, Option<Rc<Step>>>,
     pub trials: Vec<Trial>,
+    /// For how many steps a mutant may have to be followed until it shows.
+    reach: usize,
+    last_catch: usize,
 }
 
 /// Where a mutant can differ from its model.
@@ -115,6 +131,8 @@ impl<'a> Hunter<'a> {
             root: Err(String::new()),
             atlas: FxHashMap::default(),
             trials: Vec::new(),
+            reach: REPLAY_REACH,
+            last_catch: 0,
         };
         let why = |snag| match snag {
             Snag::Race => "how it starts is ambiguous, or depends on when the first messages come".into(),
@@ -137,8 +155,9 @@ impl<'a> Hunter<'a> {
         let deeds = program.live_rules.all.iter().flat_map(|&rule| program.rules[rule].deeds());
         let mut wanted =
             BTreeSet::from_iter(deeds.filter_map(Deed::target).filter(|state| !atlas.contains_key(state)));
-        if !wanted.is_empty() {
-            self.walker().search(Spot::at(root, false), ATLAS_BUDGET, |_, from, to, _| {
+        for grain in [Grain::Coarse, Grain::Medium] {
+            let budget = if wanted.is_empty() { 0 } else { FAR_BUDGET };
+            Walker { grain, ..self.walker() }.search(Spot::at(root, false), budget, |_, from, to, _| {
                 let steps = std::iter::successors(Some(&to.step), |step| step.parent.as_ref());
                 let entered =
                     steps.take_while(|step| step.depth > from.step.depth).flat_map(|step| &step.entered);
@@ -163,52 +182,72 @@ impl<'a> Hunter<'a> {
         self.seed(states).map_or(0, |step| step.depth)
     }
 
-    /// `rules` and `clauses` are those of this part that the edit touches. What finds nothing is taken from `waste`.
+    /// `rules` and `clauses` are those of this part that the edit touches.
     pub fn hunt(
         &mut self,
         edit: &Edit,
         [rules, clauses]: [&[usize]; 2],
         wish: Wish,
-        waste: &mut usize,
+        purse: &mut Purse,
     ) -> Verdict {
         let (part, space, mutant) = (self.part, self.space, edit.apply(&self.part.program));
         let Reach { homes, outputs } = Reach::new([&part.program, &mutant], rules, clauses);
-        let homes = Vec::from_iter(homes.into_iter().flatten());
+        // A flag gets its value from an expression, so nothing notes when it does.
+        let homes =
+            homes.into_iter().flatten().filter(|home| part.program.facts.slots[home.0].role != Role::Var);
+        let homes = Vec::from_iter(homes);
         let mut walker =
             Walker { mutant: Some(Player::new(part, &mutant, space, 0)), changed: outputs, ..self.walker() };
         let (root, seed) = (self.root.clone().ok(), self.seed(homes.iter().copied()).cloned());
         let from_start = |walker: &mut Walker<'_>| walker.replay(None, root.as_ref()?);
         let is_far = seed.as_ref().is_some_and(|seed| seed.depth > LONG);
-        if (is_far || !wish.wants_own)
-            && let Some(trial) = self.reuse(&mut walker, &homes, is_far)
-        {
+        let budget = if is_far || !wish.wants_own { REUSE_ALLOWANCE + purse.reusing / 100 } else { 0 };
+        let reused = self.reuse(&mut walker, &homes, is_far, budget);
+        purse.reusing = purse.reusing.saturating_sub(walker.reactions().saturating_sub(REUSE_ALLOWANCE));
+        if let Some(trial) = reused {
             let Trial { purpose, titles, .. } = &mut self.trials[trial];
             let is_news = *purpose == wish.purpose && (wish.wants_own || wish.purpose == Purpose::Mutation);
             titles.extend(is_news.then_some(wish.title));
+            self.last_catch = trial;
             return Verdict::Caught(trial);
         }
 
-        let (before, allowed) = (walker.reactions(), |most: usize| (*waste).clamp(LEAST_BUDGET, most));
+        // No one mutant may take what all the others need.
+        let (before, share) = (walker.reactions(), purse.searching / 16);
+        let allowed = |most: usize| share.clamp(LEAST_BUDGET, most);
+        let depth = seed.as_ref().map_or(0, |seed| seed.depth);
         let near = seed.map(|seed| Spot::at(&seed, true)).or_else(|| from_start(&mut walker));
-        let mut found = near.clone().and_then(|start| walker.catch(start, NEAR_BUDGET));
-        let mut spent = 0;
-        if found.is_none() {
-            let mut budget = allowed(PROOF_BUDGET);
-            let is_proved = proof::is_equivalent(part, &mutant, &walker.changed, space, &mut budget);
-            spent = allowed(PROOF_BUDGET) - budget;
+        let mut found = near.clone().and_then(|start| walker.catch(start, allowed(NEAR_BUDGET)));
+        if found.is_none() && !walker.broke {
+            let mut left = allowed(FAR_BUDGET);
+            let is_proved = proof::is_equivalent(part, &mutant, rules, &walker.changed, space, &mut left);
+            let start = from_start(&mut walker);
+            let searches = [
+                (Grain::Coarse, &start, FAR_BUDGET),
+                (Grain::Medium, &near, FINE_BUDGET),
+                (Grain::Medium, &start, FINE_BUDGET),
+                (Grain::Fine, &near, FINE_BUDGET),
+            ];
+            found = searches.into_iter().filter(|_| !is_proved && share > LEAST_BUDGET).find_map(
+                |(grain, start, most)| {
+                    walker.grain = grain;
+                    walker.catch(start.clone()?, allowed(most))
+                },
+            );
+            purse.searching =
+                purse.searching.saturating_sub(allowed(FAR_BUDGET) - left + walker.reactions() - before);
             if is_proved {
                 return Verdict::Equivalent;
             }
-            for (start, is_thorough) in [(from_start(&mut walker), false), (near, true)] {
-                walker.is_thorough = is_thorough;
-                found = found.or_else(|| walker.catch(start?, allowed(FAR_BUDGET)));
-            }
         }
         match found {
-            Some(last) => return Verdict::Caught(self.add(wish.purpose, wish.title, &last)),
-            None => *waste = waste.saturating_sub(spent + walker.reactions() - before),
+            Some(last) => {
+                self.reach = self.reach.max(2 * last.depth.saturating_sub(depth));
+                Verdict::Caught(self.add(wish.purpose, wish.title, &last))
+            }
+            None if walker.broke => Verdict::Invalid,
+            None => Verdict::Undecided(self.excuse()),
         }
-        if walker.broke { Verdict::Invalid } else { Verdict::Undecided(self.excuse()) }
     }
 
     fn excuse(&self) -> String {
@@ -226,7 +265,13 @@ impl<'a> Hunter<'a> {
     }
 
     /// A trial that catches the mutant as it is or, if the mutant `is_far`, with a few more steps.
-    fn reuse(&mut self, walker: &mut Walker<'_>, homes: &[InState], is_far: bool) -> Option<usize> {
+    fn reuse(
+        &mut self,
+        walker: &mut Walker<'_>,
+        homes: &[InState],
+        is_far: bool,
+        budget: usize,
+    ) -> Option<usize> {
         let entry = |trial: &Trial| {
             let entry = |home| {
                 if let Some(None) = self.atlas.get(home) { Some(0) } else { trial.entries.get(home).copied() }
@@ -243,12 +288,15 @@ impl<'a> Hunter<'a> {
             fitting
                 .extend(between.into_iter().filter(|&place| is_long(&self.trials[place])).take(MOST_REPLAYS));
         }
+        // The one that caught the last mutant is the likeliest.
+        fitting.sort_by_key(|&place| place != self.last_catch);
         let mut ends = Vec::new();
         for place in fitting {
             let steps = &self.trials[place].steps;
             let first = entry(&self.trials[place]).unwrap_or(steps.len());
             let mut spot = first.checked_sub(1).map(|before| Spot::at(&steps[before], true));
-            for step in steps[first..].iter().take(if homes.is_empty() { usize::MAX } else { REPLAY_REACH }) {
+            let reach = if homes.is_empty() { usize::MAX } else { self.reach };
+            for step in steps[first..].iter().take(reach.min(budget.saturating_sub(walker.reactions()))) {
                 spot = walker.replay(spot.as_ref().and_then(|spot| spot.mutant.as_ref()), step);
                 match &spot {
                     Some(Spot { is_caught: true, .. }) => return Some(place),
@@ -256,14 +304,18 @@ impl<'a> Hunter<'a> {
                     None => break,
                 }
             }
+            let is_at_end = |spot: &Spot| spot.step.depth + 1 == steps.len();
             ends.extend(
-                spot.filter(|spot| is_far && spot.step.depth + 1 == steps.len().max(LONG + 1))
+                spot.filter(|spot| is_far && is_long(&self.trials[place]) && is_at_end(spot))
                     .map(|spot| (place, spot)),
             );
         }
-        let mut latest = ends.into_iter().rev().take(MOST_REPLAYS);
-        let (place, last) =
-            latest.find_map(|(place, end)| Some((place, walker.catch(end, LEAST_BUDGET / 4)?)))?;
+        // The furthest first, since the mutants come in the order of their distance.
+        ends.sort_by_key(|(_, end)| Reverse(end.step.depth));
+        let (place, last) = ends.into_iter().find_map(|(place, end)| {
+            let left = (2 * budget).saturating_sub(walker.reactions());
+            Some((place, walker.catch(end, left.min(LEAST_BUDGET))?))
+        })?;
         self.trials[place].extend_to(&last);
         Some(place)
     }
@@ -315,7 +367,7 @@ impl<'a> Hunter<'a> {
     }
 
     /// More steps after `last`, which put the inputs at their defaults and, if there is a way, the model at its start.
-    pub fn homecoming(&self, last: &Rc<Step>, waste: &mut usize) -> Rc<Step> {
+    pub fn homecoming(&self, last: &Rc<Step>, purse: &mut Purse) -> Rc<Step> {
         let (Ok(root), mut walker) = (&self.root, self.walker()) else { return last.clone() };
         let rest = |walker: &mut Walker<'_>, from: &Spot| {
             let inputs = &from.step.run.inputs;
@@ -331,12 +383,16 @@ impl<'a> Hunter<'a> {
         let (start, is_home) = (Spot::at(last, false), |step: &Rc<Step>| step.run.is_like(&root.run));
         let at_rest = rest(&mut walker, &start);
         at_rest.clone().filter(is_home).unwrap_or_else(|| {
-            let budget = (*waste / 100).min(4 * NEAR_BUDGET);
+            let budget = (purse.homing / 50).min(4 * NEAR_BUDGET);
             let home = walker.search(start, budget, |walker, _, to, is_new| {
-                is_new.then(|| rest(walker, to))?.filter(is_home)
+                // A reset is quicker than a long way round.
+                if to.step.depth > last.depth + 2 * LONG {
+                    return Some(None);
+                }
+                is_new.then(|| rest(walker, to))?.filter(is_home).map(Some)
             });
-            *waste = waste.saturating_sub(home.as_ref().map_or(10 * walker.reactions(), |_| 0));
-            home.or(at_rest).unwrap_or_else(|| last.clone())
+            purse.homing = purse.homing.saturating_sub(walker.reactions());
+            home.flatten().or(at_rest).unwrap_or_else(|| last.clone())
         })
     }
 }

@@ -19,7 +19,7 @@ use std::time::Duration;
 use avbus_icd::time::{MILLISECOND, SECOND, from_duration};
 use avbus_icd::{Direction, Nanos, Reason, Refusal};
 
-use self::hunt::{Hunter, Verdict, WASTE_BUDGET, Wish};
+use self::hunt::{Hunter, Purse, Verdict, Wish};
 use self::mutant::{Draft, Edit, Mutator};
 use self::part::Part;
 pub use self::report::{Fate, Mutant, MutantKind, Purpose, Score, Test, Tests};
@@ -43,7 +43,7 @@ struct Generator<'a> {
     parts: Vec<usize>,
     /// Of each formula.
     users: Vec<Users>,
-    waste: usize,
+    purse: Purse,
 }
 
 impl Model {
@@ -117,7 +117,7 @@ impl<'a> Generator<'a> {
             }
         }
         let hunters = all.iter().map(|part| Hunter::new(part, space, tolerance)).collect();
-        Self { program, space, hunters, parts, users, waste: WASTE_BUDGET }
+        Self { program, space, hunters, parts, users, purse: Purse::new() }
     }
 
     fn users(&self, edit: &Edit) -> Users {
@@ -168,7 +168,7 @@ impl<'a> Generator<'a> {
                 _ => {
                     let wish =
                         Wish { purpose: Purpose::Mutation, title: mutant.to_string(), wants_own: false };
-                    self.hunters[part].hunt(&draft.edit, [&rules, &clauses], wish, &mut self.waste)
+                    self.hunters[part].hunt(&draft.edit, [&rules, &clauses], wish, &mut self.purse)
                 }
             };
             match verdict {
@@ -194,10 +194,10 @@ impl<'a> Generator<'a> {
             let title = format!("{title}, from {}", program.state_name(source));
             let wish = Wish { purpose: Purpose::Contract, title, wants_own: true };
             is_tested |=
-                matches!(hunter.hunt(&edit, [&[id], &[]], wish, &mut self.waste), Verdict::Caught(_));
+                matches!(hunter.hunt(&edit, [&[id], &[]], wish, &mut self.purse), Verdict::Caught(_));
         }
         let wish = Wish { purpose: Purpose::Contract, title: title.clone(), wants_own: !is_tested };
-        let verdict = hunter.hunt(&Edit::Remove(id), [&[id], &[]], wish, &mut self.waste);
+        let verdict = hunter.hunt(&Edit::Remove(id), [&[id], &[]], wish, &mut self.purse);
         if let Verdict::Caught(trial) = verdict {
             hunter.vary(trial, id, &title);
         }
@@ -205,11 +205,11 @@ impl<'a> Generator<'a> {
     }
 
     fn write(&self) -> Vec<(TrialId, Test)> {
-        let (mut scribe, mut tests, mut waste) =
-            (Scribe::new(self.space, &self.hunters), Vec::new(), WASTE_BUDGET);
+        let (mut scribe, mut tests, mut purse) =
+            (Scribe::new(self.space, &self.hunters), Vec::new(), Purse::new());
         for (part, hunter) in self.hunters.iter().enumerate() {
             for (place, trial) in hunter.trials.iter().enumerate() {
-                let Some(last) = trial.steps.last().map(|last| hunter.homecoming(last, &mut waste)) else {
+                let Some(last) = trial.steps.last().map(|last| hunter.homecoming(last, &mut purse)) else {
                     continue;
                 };
                 let (lines, returns) = scribe.lines(part, &last, trial.steps.len());

@@ -20,7 +20,7 @@ const MOST_SOURCES: usize = 16;
 
 pub(super) enum Edit {
     Formula(usize, Arc<Formula>),
-    Rule(usize, Rule),
+    Rule(usize, Arc<Rule>),
     Remove(usize),
     /// One more guard for a rule.
     Restrict(usize, Arc<Formula>),
@@ -41,7 +41,7 @@ impl Edit {
         let (mut program, mut live) = (part.clone(), part.live_rules.all.clone());
         match self {
             Self::Formula(place, formula) => Arc::make_mut(&mut program.formulas)[*place] = formula.clone(),
-            Self::Rule(place, rule) => Arc::make_mut(&mut program.rules)[*place] = Arc::new(rule.clone()),
+            Self::Rule(place, rule) => Arc::make_mut(&mut program.rules)[*place] = rule.clone(),
             Self::Remove(place) => live.retain(|rule| rule != place),
             Self::Restrict(place, guard) => {
                 Arc::make_mut(&mut Arc::make_mut(&mut program.rules)[*place])
@@ -116,7 +116,7 @@ impl Mutator<'_> {
                 } else {
                     Trigger::Held(time)
                 };
-                let edit = Edit::Rule(id, Rule { trigger, ..rule.clone() });
+                let edit = Edit::Rule(id, Rule { trigger, ..rule.clone() }.into());
                 let is_slight = time.abs_diff(delay) <= blur;
                 self.drafts.push(Draft {
                     kind: MutantKind::Time,
@@ -134,7 +134,7 @@ impl Mutator<'_> {
             let with = |deed| {
                 let mut rule = rule.clone();
                 rule.actions[place].deed = deed;
-                Edit::Rule(id, rule)
+                Edit::Rule(id, rule.into())
             };
             if let Deed::Move((slot, target)) = *deed {
                 let (states, source) =

@@ -38,6 +38,8 @@ impl Signal {
 
 pub(super) struct Part {
     pub program: Program,
+    /// Its rules, in groups that only outputs join.
+    pub islands: Vec<BTreeSet<usize>>,
     /// The variables that matter, and those that do not.
     pub slots: Vec<usize>,
     pub idle: Vec<usize>,
@@ -59,10 +61,6 @@ enum Tie {
 
 impl Part {
     pub fn all(program: &Program) -> Vec<Self> {
-        let (ties, mut members) = (ties(program), BTreeMap::<Tie, Vec<usize>>::new());
-        for (member, ties) in ties.iter().enumerate() {
-            ties.iter().for_each(|&tie| members.entry(tie).or_default().push(member));
-        }
         let sets = program
             .rules
             .iter()
@@ -71,23 +69,17 @@ impl Part {
         let shown = program.facts.clauses.iter().flat_map(|clause| clause.formulas());
         let idle = Parts::new(program).idle(sets.filter_map(Deed::formula).chain(shown));
 
-        let (mut is_taken, mut parts) = (vec![false; ties.len()], Vec::new());
-        for first in 0..ties.len() {
-            let (mut open, mut found, mut places) = (vec![first], BTreeSet::new(), BTreeSet::new());
-            while let Some(member) = open.pop() {
-                if !std::mem::replace(&mut is_taken[member], true) {
-                    found.insert(member);
-                    places.extend(&ties[member]);
-                    open.extend(ties[member].iter().filter_map(|tie| members.remove(tie)).flatten());
-                }
-            }
-            if !found.is_empty() {
-                let clauses = found.split_off(&program.rules.len()).into_iter();
-                let clauses = clauses.map(|member| member - program.rules.len()).collect();
-                parts.push(Self::new(program.narrowed(Vec::from_iter(found), clauses), &places, &idle));
-            }
-        }
-        parts
+        let (ties, count) = (ties(program), program.rules.len());
+        let islands = groups(&ties[..count]);
+        let part = |mut members: BTreeSet<usize>| {
+            let shared = members.iter().flat_map(|&member| &ties[member]).copied().collect();
+            let clauses = members.split_off(&count).into_iter().map(|member| member - count).collect();
+            let islands =
+                islands.iter().filter(|island| island.first().is_some_and(|it| members.contains(it)));
+            let islands = islands.cloned().collect();
+            Self { islands, ..Self::new(program.narrowed(Vec::from_iter(members), clauses), &shared, &idle) }
+        };
+        groups(&ties).into_iter().map(part).collect()
     }
 
     fn new(program: Program, ties: &BTreeSet<Tie>, idle: &[usize]) -> Self {
@@ -138,7 +130,7 @@ impl Part {
             .find(|input| icd[input.param].auto.is_some());
         let obstacle = about_message
             .or(automatic.map(|it| format!("it reads {}, which a test cannot set", icd[it.param].name)));
-        Self { slots, idle: idle.into(), signals, messages, obstacle, program }
+        Self { slots, idle: idle.into(), signals, messages, obstacle, program, islands: Vec::new() }
     }
 
     pub fn signal_of(&self, driven: usize) -> Option<usize> {
@@ -163,6 +155,26 @@ impl Part {
         };
         self.signals.iter().filter(differs).map(|signal| signal.driven).collect()
     }
+}
+
+/// The places in `ties`, grouped so that no two groups have a tie in common.
+fn groups(ties: &[Vec<Tie>]) -> Vec<BTreeSet<usize>> {
+    let mut members = BTreeMap::<Tie, Vec<usize>>::new();
+    for (member, ties) in ties.iter().enumerate() {
+        ties.iter().for_each(|&tie| members.entry(tie).or_default().push(member));
+    }
+    let mut is_taken = vec![false; ties.len()];
+    let group = |first: usize| {
+        let (mut open, mut found) = (vec![first], BTreeSet::new());
+        while let Some(member) = open.pop() {
+            if !std::mem::replace(&mut is_taken[member], true) {
+                found.insert(member);
+                open.extend(ties[member].iter().filter_map(|tie| members.remove(tie)).flatten());
+            }
+        }
+        found
+    };
+    (0..ties.len()).map(group).filter(|group| !group.is_empty()).collect()
 }
 
 /// Those of each rule, and then those of each clause.

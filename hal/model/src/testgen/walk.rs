@@ -85,6 +85,17 @@ pub(super) struct Move {
     pub pace: Pace,
 }
 
+/// What tells two states of a search apart.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Grain {
+    /// Their variables alone.
+    Coarse,
+    /// Also which timers run, in what order, and whether they are half over.
+    Medium,
+    /// Also the exact times, and the inputs.
+    Fine,
+}
+
 pub(super) struct Walker<'a> {
     pub model: Player<'a>,
     pub mutant: Option<Player<'a>>,
@@ -92,13 +103,12 @@ pub(super) struct Walker<'a> {
     pub changed: Vec<usize>,
     /// Whether the mutant was seen to stop its bench.
     pub broke: bool,
-    /// Whether states are told apart by their inputs and by the exact times on their timers.
-    pub is_thorough: bool,
+    pub grain: Grain,
 }
 
 impl<'a> Walker<'a> {
     pub fn new(model: Player<'a>) -> Self {
-        Self { model, mutant: None, changed: Vec::new(), broke: false, is_thorough: false }
+        Self { model, mutant: None, changed: Vec::new(), broke: false, grain: Grain::Coarse }
     }
 
     pub fn reactions(&self) -> usize {
@@ -208,7 +218,7 @@ impl<'a> Walker<'a> {
             }
             arrival.inspect(|_| buses.choose_lasting());
             let due = machines.iter().filter_map(|machine| machine.next_timer()).map(|timer| timer.due).min();
-            let paces = due.map_or(1, |due| if due < soon { 3 } else { 2 });
+            let paces = due.map_or(1, |due| if due < soon && self.grain != Grain::Coarse { 3 } else { 2 });
             let pace = [Pace::Settle, Pace::Timer, Pace::Brief][choices.choose(paces)];
             for (machine, player) in machines.iter_mut().zip(&mut players) {
                 if let Some(timer) =
@@ -267,11 +277,14 @@ impl<'a> Walker<'a> {
                     .filter(|_| !part.program.facts.driven[signal.driven].is_output)
                     .map(f64::to_bits)
             }));
+            if self.grain == Grain::Coarse {
+                continue;
+            }
             for armed in &run.machine.armed {
                 let left = armed.timer.map_or(0, |timer| {
                     let (left, sooner) =
                         (timer.due.saturating_sub(now), timers.clone().filter(|it| it.due < timer.due));
-                    1 + if self.is_thorough {
+                    1 + if self.grain == Grain::Fine {
                         left
                     } else {
                         2 * sooner.count() as u64 + u64::from(2 * left < timer.delay)
@@ -281,7 +294,7 @@ impl<'a> Walker<'a> {
             }
             key.push(u64::MAX - u64::from(run.busy_until + tolerance + part.tail() > now));
         }
-        match self.is_thorough {
+        match self.grain == Grain::Fine {
             true => key.extend(inputs.iter().map(|at| at.to_bits())),
             false => key.extend(space.lasting.iter().map(|&dimension| inputs[dimension].to_bits())),
         }
@@ -298,7 +311,7 @@ impl<'a> Walker<'a> {
     ) -> Option<T> {
         let limit = self.reactions() + budget;
         let (mut known, mut open) = (FxHashSet::from_iter([self.key(&start)]), VecDeque::from([start]));
-        while let Some(from) = open.pop_front().filter(|_| self.reactions() < limit) {
+        while let Some(from) = open.pop_front().filter(|_| self.reactions() < limit && !self.broke) {
             for next in self.moves(&from) {
                 let Some(spot) = self.go(&from, &next) else { continue };
                 let is_new = known.insert(self.key(&spot));
