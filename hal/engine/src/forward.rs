@@ -104,8 +104,15 @@ impl Forwarder {
 
         let Some(Located { message: place, id, number, payload, offset, size, .. }) = located else {
             let (message, mut hits) = (MessageId(self.bus, UNKNOWN), Vec::new());
-            let offer =
-                Offer { message, icd: None, due: time, lanes: Lanes::only(lane), size: 0, previous: &[] };
+            let offer = Offer {
+                message,
+                icd: None,
+                due: time,
+                lanes: Lanes::only(lane),
+                size: 0,
+                payload: None,
+                previous: &[],
+            };
             if shared
                 .faults
                 .strike(&offer, shared.journal, &mut hits)
@@ -133,6 +140,7 @@ impl Forwarder {
                 due: time,
                 lanes,
                 size,
+                payload: (offset == 0 && is_last).then(|| &bytes[payload.clone()]),
                 previous: latest,
             };
             hits.clear();

@@ -47,7 +47,7 @@ impl Field {
     }
 
     /// Each byte that holds some of the bits, with a mask of them.
-    pub fn masks(self) -> impl Iterator<Item = (usize, u8)> {
+    pub fn masks(self) -> impl Iterator<Item = (usize, u8)> + Clone {
         let mask = move |significance: usize| {
             let below = |bit: u32| (1u16 << bit.saturating_sub(8 * significance as u32).min(8)) - 1;
             let place =
@@ -131,6 +131,10 @@ pub enum Raw {
 /// It serves repeated groups and variants, whose places are known only at run time.
 pub type Locator = std::sync::Arc<dyn Fn(&[u8]) -> Option<usize> + Send + Sync>;
 
+/// Says whether a payload that has room for a field really carries it. While it does not, the field keeps what is
+/// written to it, and reads as no data.
+pub type Presence = std::sync::Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
+
 /// The second word of a number that is split between two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fine {
@@ -157,12 +161,14 @@ pub struct Layout {
     pub fine: Option<Box<Fine>>,
     /// Moves `field` by an amount that depends on the payload.
     pub locator: Option<Locator>,
+    /// For a field that only some payloads carry.
+    pub presence: Option<Presence>,
 }
 
 impl Layout {
     /// A field at a fixed place, with no status.
     pub const fn new(field: Field, coding: Coding) -> Self {
-        Self { field, coding, status_byte: None, word: None, fine: None, locator: None }
+        Self { field, coding, status_byte: None, word: None, fine: None, locator: None, presence: None }
     }
 
     /// The field of a string or a counted opaque of up to `length` bytes.
@@ -209,9 +215,18 @@ impl Layout {
         Some(end - self.field.width..end)
     }
 
+    fn carried_at(&self, payload: &[u8]) -> Option<Range<usize>> {
+        self.place(payload).filter(|_| self.presence.as_ref().is_none_or(|is_there| is_there(payload)))
+    }
+
+    /// The field at the place that it has in `payload`, if that carries it.
+    pub fn field_in(&self, payload: &[u8]) -> Option<Field> {
+        Some(Field { byte: self.carried_at(payload)?.start, ..self.field })
+    }
+
     /// The raw value, or the status that says why there is none.
     pub fn read(&self, payload: &[u8]) -> Result<Raw, Status> {
-        let container = &payload[self.place(payload).ok_or(Status::NoData)?];
+        let container = &payload[self.carried_at(payload).ok_or(Status::NoData)?];
         let bits = || self.field.read(container);
         let raw = match self.coding {
             Coding::Bool | Coding::Unsigned => Some(Raw::Int(bits().into())),

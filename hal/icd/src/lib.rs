@@ -20,7 +20,7 @@ mod value;
 mod word_slot;
 
 pub use auto::{Auto, Checksum, Counter};
-pub use layout::{ByteOrder, Coding, Field, Fine, Layout, Locator, Raw};
+pub use layout::{ByteOrder, Coding, Field, Fine, Layout, Locator, Presence, Raw};
 pub use model::{
     Bus, BusId, Direction, Element, Kind, Lanes, Link, LinkId, Load, Message, MessageId, ParamId, Sut,
     Transmitter,

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use avbus_icd::time::to_seconds;
-use avbus_icd::{Auto, Lanes, Message, Nanos, Param, Raw, Status};
+use avbus_icd::{Auto, Field, Lanes, Layout, Message, Nanos, Param, Raw, Status};
 
+use super::Offer;
 use crate::{Random, WireFault};
 
 /// What a fault does to one message.
@@ -58,12 +59,16 @@ impl Harm {
         }
     }
 
-    /// Whether it can do anything to a payload of `size` bytes.
-    pub fn suits(&self, message: Option<&Message>, size: usize) -> bool {
+    /// Whether it can do anything to a message.
+    pub fn suits(&self, &Offer { icd, size, payload, .. }: &Offer<'_>) -> bool {
+        let is_there = |layout: &Layout| {
+            payload.map_or(layout.field.bytes().end <= size, |payload| layout.field_in(payload).is_some())
+        };
         match self {
-            Self::Edit(edits) => message.is_some_and(|message| {
-                edits.iter().any(|(at, _)| message.params[*at].layout.field.bytes().end <= size)
-            }),
+            Self::Edit(edits) => {
+                icd.is_some_and(|message| edits.iter().any(|(at, _)| is_there(&message.params[*at].layout)))
+            }
+            Self::Corrupt => size > 0,
             Self::Wire(fault) => fault.suits(size),
             _ => true,
         }
@@ -169,9 +174,21 @@ pub(crate) fn change_payload(message: &Message, hits: &[Hit], lane: usize, paylo
         seal(message, crcs.filter(|place| !is_edited(place)), payload);
     }
     for hit in hits().filter(|hit| matches!(*hit.harm, Harm::Corrupt)) {
-        let mut random = hit.random.draw();
-        if let Some(byte) = random.choice(payload.iter_mut()) {
-            *byte ^= 1 << random.u8(..8);
+        corrupt(message, hit.random, payload);
+    }
+}
+
+/// Inverts one bit. Where a payload has room for fields that it does not carry, that is a bit of one that it does.
+fn corrupt(message: &Message, random: Random, payload: &mut [u8]) {
+    let (mut random, layouts) = (random.draw(), message.params.iter().map(|param| &param.layout));
+    let has_gaps = layouts.clone().any(|layout| layout.presence.is_some());
+    let carried = layouts.filter(|_| has_gaps).filter_map(|layout| layout.field_in(payload));
+    let mut bytes = carried.flat_map(Field::masks);
+    match bytes.clone().count() {
+        0 => random.choice(payload.iter_mut()).into_iter().for_each(|byte| *byte ^= 1 << random.u8(..8)),
+        count => {
+            let Some((byte, mask)) = bytes.nth(random.usize(..count)) else { return };
+            payload[byte] ^= 1 << (mask.trailing_zeros() + random.u32(..mask.count_ones()));
         }
     }
 }

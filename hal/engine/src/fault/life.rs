@@ -45,6 +45,8 @@ pub(crate) struct Offer<'a> {
     pub lanes: Lanes,
     /// The size of its payload.
     pub size: usize,
+    /// That payload, if all of it is at hand.
+    pub payload: Option<&'a [u8]>,
     /// The payload of the one before it, or else its own.
     pub previous: &'a [u8],
 }

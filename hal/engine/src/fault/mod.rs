@@ -193,7 +193,7 @@ impl FaultTable {
             let Some(reaching) = lanes else { break };
             for &(_, at, place) in layer {
                 let aim = &self.live[at].planned.aims[place];
-                let applies = !aim.lanes.and(reaching).is_empty() && aim.harm.suits(offer.icd, offer.size);
+                let applies = !aim.lanes.and(reaching).is_empty() && aim.harm.suits(offer);
                 let Some(hit) = applies.then(|| self.live[at].fire(place, offer, journal)).flatten() else {
                     continue;
                 };

@@ -24,7 +24,15 @@ pub(super) struct Babbler {
 /// Lets a fault decide whether it makes a message now.
 fn fire(fault: FaultId, message: MessageId, due: Nanos, shared: &mut Shared<'_>) -> Option<Origin<'static>> {
     let icd = &shared.config.icd[message];
-    let offer = Offer { message, icd: Some(icd), due, lanes: icd.lanes, size: icd.size, previous: &[] };
+    let offer = Offer {
+        message,
+        icd: Some(icd),
+        due,
+        lanes: icd.lanes,
+        size: icd.size,
+        payload: None,
+        previous: &[],
+    };
     shared.faults.fire_extra(fault, &offer, shared.journal).map(Origin::Fault)
 }
 

@@ -105,6 +105,7 @@ impl Output {
             due,
             lanes: outgoing.lanes,
             size: payload.len(),
+            payload: Some(payload),
             previous,
         };
         outgoing.hits.clear();
