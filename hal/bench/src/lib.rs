@@ -66,7 +66,7 @@ pub use equipment::{Equipment, Inbox, Input, Io, Outbox, Output, Watch, Wiring};
 pub use error::{Error, Failure, Part, Result};
 pub use handle::{
     AfdxPart, Arinc429Part, Bus, Condition, Direction, Expectation, Fault, FaultGuard, Link, Message, Param,
-    ParamValue, Reaction, Reading, Rx, Sut, Tx,
+    ParamValue, Reaction, Reading, Rx, SocketPart, Sut, Tx,
 };
 pub use report::{Checked, Report, ReportFiles, Results, Usage};
 pub use run::Timing;

@@ -23,6 +23,7 @@ pub use avbus_icd as icd;
 use avbus_icd::file::{Problems, Source};
 use avbus_icd::schema::{afdx::Afdx, arinc429::Arinc429};
 use avbus_icd::{Icd, Schema};
+use avbus_sockets::Socket;
 
 /// The handles of one ICD file, before they are written.
 #[must_use = "nothing is written until `build` or `source` is called"]
@@ -43,6 +44,7 @@ impl Handles {
         Self { icd: icd.as_ref().into(), bus_types: Vec::new() }
             .bus_type_with_faults(Afdx, "::avbus::AfdxPart")
             .bus_type_with_faults(Arinc429, "::avbus::Arinc429Part")
+            .bus_type_with_faults(Socket, "::avbus::SocketPart")
     }
 
     /// Adds a bus type of your own. Its handles offer the faults that every bus has.

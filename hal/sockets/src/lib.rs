@@ -1,16 +1,23 @@
-//! Buses of UDP and TCP messages.
+//! Buses of UDP and TCP messages: the bus type `socket`, and the ports `udp:` and `tcp:`.
+//!
+//! It uses only the traits that any outside code can.
 
-use std::sync::Arc;
+#![cfg_attr(not(feature = "traffic"), allow(dead_code))]
 
-use avbus_drivers::Transport;
-use avbus_engine::BusType;
+#[cfg(feature = "traffic")]
+mod bus;
+mod format;
+#[cfg(feature = "traffic")]
+mod port;
+mod schema;
+mod shape;
 
-/// The bus types that it adds to every bench.
-pub fn bus_types() -> Vec<Arc<dyn BusType>> {
-    Vec::new()
-}
+#[cfg(feature = "traffic")]
+pub use self::{
+    bus::{LINK_TYPE_SOCKET, bus_types},
+    port::transports,
+};
 
-/// The kinds of port that it adds to every bench.
-pub fn transports() -> Vec<Arc<dyn Transport>> {
-    Vec::new()
-}
+/// The bus type `socket`, for equipment that speaks messages of its own over UDP or TCP.
+#[derive(Clone, Copy, Debug)]
+pub struct Socket;

@@ -25,6 +25,10 @@ pub struct AfdxPart<H = ()>(Node, H);
 #[derive(Clone)]
 pub struct Arinc429Part<H = ()>(Node, H);
 
+/// A bus or message that is known to be on a socket bus, and so offers the faults of its link and its header.
+#[derive(Clone)]
+pub struct SocketPart<H = ()>(Node, H);
+
 fn time(duration: Duration) -> String {
     format!("{}ns", duration.as_nanos())
 }
@@ -116,7 +120,8 @@ breakable!(Sut, Bus<Tx>, Link, Message<Tx>);
 impl Node {
     fn on(&self, bus_type: &str) -> Result<Self> {
         if self.resolved.bus_type.as_deref() != Some(bus_type) {
-            let message = format!("{} is not on an {bus_type} bus", self.resolved.path);
+            let article = if bus_type.starts_with('a') { "an" } else { "a" };
+            let message = format!("{} is not on {article} {bus_type} bus", self.resolved.path);
             return Err(Refusal::new(Reason::WrongType, message).into());
         }
         Ok(self.clone())
@@ -153,6 +158,7 @@ macro_rules! narrowing {
 
 narrowing!(afdx -> AfdxPart: Bus<Tx>, Link, Message<Tx>);
 narrowing!(arinc429 -> Arinc429Part: Bus<Tx>, Message<Tx>);
+narrowing!(socket -> SocketPart: Bus<Tx>, Message<Tx>);
 
 impl<H> AfdxPart<H> {
     faults! {
@@ -213,5 +219,18 @@ impl<H> Arinc429Part<H> {
         stuck_high() => "stuck" = "high";
         /// The line is low in place of each word.
         stuck_low() => "stuck" = "low";
+    }
+}
+
+impl<H> SocketPart<H> {
+    faults! {
+        /// The connection is closed, and none is made meanwhile.
+        disconnect() => "disconnect";
+        /// The connection stays open, and the bench neither sends nor reads.
+        stall() => "stall";
+        /// The header's `id`, `length`, `sync` or `counter` has this value.
+        header(field: &str, value: u64) => "header" = format!("{field}:{value}");
+        /// Messages are cut off, or filled with zeros, to this many bytes with their header.
+        length(bytes: usize) => "length" = bytes;
     }
 }

@@ -18,7 +18,7 @@ pub use self::condition::Condition;
 pub use self::expectation::Expectation;
 pub use self::fault::{Fault, FaultGuard};
 pub use self::group::{Bus, Link, Message, Sut};
-pub use self::kinds::{AfdxPart, Arinc429Part};
+pub use self::kinds::{AfdxPart, Arinc429Part, SocketPart};
 pub use self::measure::Reaction;
 pub use self::param::{Param, Reading};
 pub use self::value::ParamValue;

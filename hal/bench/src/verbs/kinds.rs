@@ -71,6 +71,13 @@ pub(super) const HEADINGS: &[(&str, &[Kind])] = &[
         ],
     ),
     (
+        "On a socket bus, with --header and --length too",
+        &[
+            ("disconnect", "BUS", "LINK", "The connection is closed, and none is made"),
+            ("stall", "BUS", "LINK", "It stays open, and the bench neither sends nor reads"),
+        ],
+    ),
+    (
         "On a bus type of your own",
         &[("custom", "TARGET=KIND[:ARGUMENT]", "J1=open-circuit:2", "A fault that its type provides")],
     ),
