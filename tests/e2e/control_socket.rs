@@ -113,11 +113,16 @@ fn a_plain_client_can_speak_the_protocol_and_nonsense_does_no_harm() {
     let stream = UnixStream::connect(desk.path("bench.sock")).unwrap();
     let mut lines =
         BufReader::new(&stream).lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-    assert_eq!(lines.next(), Some(json!({ "avbus": 1 })));
+    assert_eq!(lines.next(), Some(json!({ "avbus": 2 })));
 
     for nonsense in [
         "hello",
         r#"{"run": [{"wait": -1}]}"#,
+        r#"{"lease": 0}"#,
+        r#"{"consent": true}"#,
+        r#"{"play": {}}"#,
+        r#"{"play": {"scenarios": [{"name": "s", "text": "frobnicate"}]}}"#,
+        r#"{"play": {"scenarios": [{"name": "s", "text": "", "lines": [[1, null, [0, 9], {"command": "start"}]]}]}}"#,
         r#"{"run": [{"wait": 1e15}]}"#,
         r#"{"run": [{"get": {"param": [[9, 9], 9]}}]}"#,
         r#"{"run": [{"get": {"bus": 0}}]}"#,

@@ -3,6 +3,7 @@
 use avbus_engine::{Command, Config, Event, Plan, Refused, Reply};
 
 use crate::Failure;
+use crate::control::Remote;
 
 /// A reply to each command, or why none was carried out.
 pub(crate) type Answer = Result<Vec<Reply>, Vec<Refused>>;
@@ -36,6 +37,11 @@ pub(crate) trait Connection: Send {
 
     /// Lets time pass until the bench stops by itself or is told to.
     fn wait_for_stop(&mut self);
+
+    /// Itself, if the bench is in another process.
+    fn as_remote(&mut self) -> Option<&mut Remote> {
+        None
+    }
 
     /// Ends this client's faults. A bench in this process is stopped, and its recording completed.
     fn close(self: Box<Self>) -> Result<(), Failure>;

@@ -1,31 +1,55 @@
 //! A client's end of the socket.
 
 use std::collections::VecDeque;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::{path::Path, time::Duration};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use avbus_engine::{Command, Event};
+use avbus_icd::{Nanos, time};
+use crossbeam_channel::{RecvTimeoutError, Sender, bounded};
 
 use super::SeenTraffic;
-use super::protocol::{self, Request, Response, VERSION};
+use super::protocol::{self, HEARTBEAT, LEASES, Request, Response, USUAL_LEASE, VERSION};
 use crate::connection::{Answer, Connection, Mode};
+use crate::run::Worker;
 use crate::{Failure, Part, Result};
 
-/// A bench greets at once; something else on the socket may never speak.
-const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
+const LEASE_VARIABLE: &str = "AVBUS_LEASE";
+const BEATS_PER_LEASE: u32 = 5;
 
 pub(crate) struct Remote {
-    stream: BufReader<UnixStream>,
+    path: PathBuf,
+    input: BufReader<UnixStream>,
+    /// Shared with the thread that sends the heartbeats.
+    output: Arc<Mutex<UnixStream>>,
+    /// That thread ends when this is dropped.
+    _beating: Sender<()>,
+    lease: Nanos,
     /// Those that came while a reply was awaited.
     events: VecDeque<Event>,
+    /// Why nothing more can be read.
+    ended: Option<Failure>,
+}
+
+fn failure(text: impl ToString) -> Failure {
+    Failure::new(Part::Socket, text)
+}
+
+fn wanted_lease() -> Result<Nanos> {
+    let Some(text) = std::env::var(LEASE_VARIABLE).ok().filter(|text| !text.is_empty()) else {
+        return Ok(USUAL_LEASE);
+    };
+    let lease = time::parse(&text).ok().filter(|lease| LEASES.contains(lease));
+    Ok(lease.ok_or_else(|| protocol::bad_lease(&format!("{LEASE_VARIABLE}={text}")))?)
 }
 
 impl Remote {
-    pub fn connect(path: &Path) -> Result<Self, Failure> {
-        let failure = |text: String| Failure::new(Part::Socket, text);
-        let (name, broken) = (path.display(), |error: io::Error| failure(error.to_string()));
+    pub fn connect(path: &Path) -> Result<Self> {
+        let (name, lease) = (path.display(), wanted_lease()?);
         let stream = UnixStream::connect(path).map_err(|error| {
             failure(match error.kind() {
                 io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => {
@@ -34,29 +58,79 @@ impl Remote {
                 _ => format!("cannot reach the bench on {name}: {error}"),
             })
         })?;
-        stream.set_read_timeout(Some(GREETING_TIMEOUT)).map_err(broken)?;
-        let mut remote = Self { stream: BufReader::new(stream), events: VecDeque::new() };
-        match remote.read() {
+        let patience = Duration::from_nanos(lease);
+        let limited = stream.set_read_timeout(Some(patience)).and(stream.set_write_timeout(Some(patience)));
+        let output = Arc::new(Mutex::new(limited.and(stream.try_clone()).map_err(failure)?));
+        let (_beating, stop) = bounded(0);
+        let (input, events) = (BufReader::new(stream), VecDeque::new());
+        let mut remote =
+            Self { path: path.into(), input, output: output.clone(), _beating, lease, events, ended: None };
+        remote.greet()?;
+
+        // A test may compute, or wait for its operator, for any time.
+        Worker::spawn("heartbeat", move || {
+            while stop.recv_timeout(patience / BEATS_PER_LEASE) == Err(RecvTimeoutError::Timeout) {
+                let _ = output.lock().unwrap_or_else(PoisonError::into_inner).write_all(HEARTBEAT);
+            }
+            Ok(())
+        })?;
+        Ok(remote)
+    }
+
+    fn greet(&mut self) -> Result<(), Failure> {
+        let (greeting, name) = (self.read(), self.path.display());
+        match greeting {
+            Ok(Response::Avbus(VERSION)) if self.lease == USUAL_LEASE => Ok(()),
             Ok(Response::Avbus(VERSION)) => {
-                remote.stream.get_ref().set_read_timeout(None).map_err(broken).map(|()| remote)
+                self.write(&Request::Lease(self.lease));
+                self.read().map(drop)
             }
             Ok(Response::Avbus(other)) => Err(failure(format!(
                 "the bench on {name} speaks version {other}, and this program {VERSION}"
             ))),
-            _ => Err(failure(format!("no bench answers on {name}"))),
+            _ => Err(failure(format!(
+                "no bench answers on {name}\n  hint: if that socket is forwarded, see that one runs at its far end"
+            ))),
         }
     }
 
-    fn write(&mut self, request: &Request) {
+    pub(super) fn write(&mut self, request: &Request) {
+        let output = self.output.lock().unwrap_or_else(PoisonError::into_inner);
         // If the bench has gone, the next read finds that, and any last words that say why.
-        let _ = protocol::write(self.stream.get_ref(), request);
+        if protocol::write(&*output, request).is_err() {
+            let _ = output.shutdown(Shutdown::Both);
+        }
     }
 
     fn read(&mut self) -> Result<Response, Failure> {
-        match protocol::read(&mut self.stream).map_err(|_| Failure::stopped())? {
-            Ok(Response::Failed(failure)) => Err(failure),
-            Ok(response) => Ok(response),
-            Err(_) => Err(Failure::unexpected_reply()),
+        loop {
+            self.ended.clone().map_or(Ok(()), Err)?;
+            let (line, name) = (protocol::read(&mut self.input), self.path.display());
+            self.ended = Some(match line {
+                Ok(None) => continue,
+                Ok(Some(Ok(Response::Failed(failure)))) => failure,
+                Ok(Some(Ok(response))) => return Ok(response),
+                Ok(Some(Err(_))) => Failure::unexpected_reply(),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => failure(format!(
+                    "nothing has come from the bench on {name} for {}, so the connection is given up",
+                    time::show(self.lease)
+                )),
+                Err(_) => {
+                    failure(format!("the bench has stopped, or the connection through {name} is broken"))
+                }
+            });
+            // Or the heartbeats would keep this client's faults alive.
+            let _ = self.input.get_ref().shutdown(Shutdown::Both);
+        }
+    }
+
+    /// The next thing that is no event.
+    pub(super) fn answer(&mut self) -> Result<Response, Failure> {
+        loop {
+            match self.read()? {
+                Response::Event(event) => self.events.push_back(event),
+                other => return Ok(other),
+            }
         }
     }
 }
@@ -64,13 +138,10 @@ impl Remote {
 impl Connection for Remote {
     fn request(&mut self, commands: Vec<Command>, mode: Mode) -> Result<Answer, Failure> {
         self.write(&if mode == Mode::Run { Request::Run(commands) } else { Request::DryRun(commands) });
-        loop {
-            match self.read()? {
-                Response::Replies(replies) => return Ok(Ok(replies)),
-                Response::Refused(refused) => return Ok(Err(refused)),
-                Response::Event(event) => self.events.push_back(event),
-                _ => return Err(Failure::unexpected_reply()),
-            }
+        match self.answer()? {
+            Response::Replies(replies) => Ok(Ok(replies)),
+            Response::Refused(refused) => Ok(Err(refused)),
+            _ => Err(Failure::unexpected_reply()),
         }
     }
 
@@ -85,15 +156,13 @@ impl Connection for Remote {
         while self.read().is_ok() {}
     }
 
+    fn as_remote(&mut self) -> Option<&mut Remote> {
+        Some(self)
+    }
+
     fn close(mut self: Box<Self>) -> Result<(), Failure> {
         // The bench hangs up once it has ended this client's faults, so whoever comes next finds them gone.
-        if self
-            .stream
-            .get_ref()
-            .shutdown(Shutdown::Write)
-            .and(self.stream.get_ref().set_read_timeout(Some(GREETING_TIMEOUT)))
-            .is_ok()
-        {
+        if self.input.get_ref().shutdown(Shutdown::Write).is_ok() {
             self.wait_for_stop();
         }
         Ok(())

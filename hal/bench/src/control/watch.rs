@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::run::{Hub, Tap};
 
 const INTERVAL: Nanos = 20 * MILLISECOND;
+/// Far less than a recording's, since there may be any number of watchers.
+const BACKLOG_BYTES: usize = 8 << 20;
 
 /// The frames and words of a short stretch of time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,7 +70,8 @@ pub(super) fn stream(hub: &Hub, mut send: impl FnMut(SeenTraffic) -> io::Result<
         .zip(&config.buses)
         .map(|((_, bus), setup)| setup.bus_type.protocol(bus, Role::Monitor));
     let protocols = protocols.collect::<Result<Vec<_>, _>>().map_err(io::Error::other)?;
-    let (tap, reader) = Tap::new(INTERVAL);
+    let (mut tap, reader) = Tap::new(INTERVAL);
+    tap.backlog = BACKLOG_BYTES;
     hub.watch(tap).map_err(io::Error::other)?;
     reader.for_each(|batch| {
         let mut packets =

@@ -70,11 +70,10 @@ impl ReportFiles {
             let report = serde_json::json!({ "format": MARK, "version": 1, "results": results });
             serde_json::to_string_pretty(&report).map_err(io::Error::other)
         };
-        let page = |template| move || render(template, facts(results)).map_err(io::Error::other);
         let kinds: [(_, &dyn Fn() -> io::Result<String>); 3] = [
             (&self.json, &json),
-            (&self.junit, &page(include_str!("junit.xml"))),
-            (&self.html, &page(include_str!("report.html"))),
+            (&self.junit, &|| results.junit().map_err(io::Error::other)),
+            (&self.html, &|| results.html().map_err(io::Error::other)),
         ];
         for (path, text) in kinds.into_iter().filter_map(|(path, text)| Some((path.as_ref()?, text))) {
             text().and_then(|text| fs::write(path, text + "\n")).map_err(|error| {
@@ -82,6 +81,20 @@ impl ReportFiles {
             })?;
         }
         Ok(())
+    }
+}
+
+impl Results {
+    pub(crate) fn junit(&self) -> Result<String, Failure> {
+        self.page(include_str!("junit.xml"))
+    }
+
+    pub(crate) fn html(&self) -> Result<String, Failure> {
+        self.page(include_str!("report.html"))
+    }
+
+    fn page(&self, template: &str) -> Result<String, Failure> {
+        render(template, facts(self)).map_err(|error| Failure::new(Part::Report, error))
     }
 }
 

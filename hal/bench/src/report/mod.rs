@@ -9,7 +9,7 @@ use std::fmt;
 use avbus_engine::{BenchStatus, FaultReport, Outcome, SutKind, Verdict};
 use avbus_icd::time::{self, seconds};
 use avbus_icd::{Kind, Nanos};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::files::ReportFiles;
 pub(crate) use self::files::render;
@@ -17,7 +17,7 @@ pub use self::results::Results;
 use crate::Error;
 
 /// The checks of one scenario or test, and their verdict.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The scenario's file, the case's name, or `test`.
@@ -49,7 +49,7 @@ pub struct Report {
 }
 
 /// One check, and where it stands.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Checked {
     /// Its source file, if it is written in Rust.
@@ -68,7 +68,7 @@ pub struct Checked {
 }
 
 /// What a test did with one element of the ICD.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
     /// The element's level.
@@ -128,6 +128,12 @@ impl Report {
     pub(crate) fn add(&mut self, checked: Checked) {
         self.verdict = self.verdict.max(checked.outcome.verdict);
         self.checks.push(checked);
+    }
+
+    /// Counts the checks and the elements of a scenario as its own.
+    pub(crate) fn absorb(&mut self, scenario: &Self) {
+        self.elements.extend(scenario.elements.clone());
+        scenario.checks.iter().for_each(|checked| self.add(checked.clone()));
     }
 
     /// Adds a check, or counts it with one from the same place that had the same verdict.

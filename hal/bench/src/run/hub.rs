@@ -1,7 +1,7 @@
 //! How other threads reach the wire thread: through queues, never through a lock that it takes.
 
 use std::os::fd::OwnedFd;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use avbus_engine::{Command, Config, Event, Owner, Plan};
@@ -14,8 +14,10 @@ use crate::connection::{Answer, Mode};
 use crate::{Failure, Part};
 
 const JOB_QUEUE: usize = 256;
-/// A client with this many unread events misses samples, rather than fill the memory.
-const BACKLOG: usize = 100_000;
+/// A client with this much unread misses samples, rather than fill the memory. It is about 50 MB.
+const BACKLOG: usize = 500_000;
+/// An event takes about as much memory as so many samples in it.
+const EVENT_WEIGHT: usize = 4;
 
 pub(super) enum Job {
     Join(Owner, Mailbox),
@@ -29,23 +31,33 @@ pub(super) enum Job {
 pub(super) struct Mailbox {
     pub answers: Sender<Answer>,
     events: Sender<Event>,
+    /// The weight of those.
+    unread: Arc<AtomicUsize>,
     /// The first and the last instant of the samples that were left out since it was last told anything.
     missed: Option<(Nanos, Nanos)>,
 }
 
 impl Mailbox {
     pub fn deliver(&mut self, event: Event) {
-        if let Event::Seen { time, .. } = event
-            && self.events.len() >= BACKLOG
+        if let Event::Seen { time: since @ until, .. } | Event::Trouble { since, until, .. } = event
+            && self.unread.load(Ordering::Relaxed) >= BACKLOG
         {
-            self.missed = Some((self.missed.map_or(time, |(since, _)| since), time));
+            let (first, last) = self.missed.unwrap_or((since, until));
+            self.missed = Some((first.min(since), last.max(until)));
             return;
         }
         let what = || "this client read its samples too slowly, and missed some".into();
         let missed = self.missed.take().map(|(since, until)| Event::Trouble { since, until, what: what() });
-        // If it has gone, it will be told to leave.
-        missed.into_iter().chain([event]).for_each(|event| drop(self.events.send(event)));
+        for event in missed.into_iter().chain([event]) {
+            self.unread.fetch_add(weight(&event), Ordering::Relaxed);
+            // If it has gone, it will be told to leave.
+            let _ = self.events.send(event);
+        }
     }
+}
+
+fn weight(event: &Event) -> usize {
+    EVENT_WEIGHT + if let Event::Seen { observations, .. } = event { observations.len() } else { 0 }
 }
 
 pub(crate) struct Hub {
@@ -84,8 +96,11 @@ impl Hub {
     pub fn join(self: &Arc<Self>) -> Result<Client, Failure> {
         let owner = Owner(self.last_owner.fetch_add(1, Ordering::Relaxed));
         let ((answers_end, answers), (events_end, events)) = (bounded(1), unbounded());
-        self.submit(Job::Join(owner, Mailbox { answers: answers_end, events: events_end, missed: None }))?;
-        Ok(Client { hub: self.clone(), owner, answers, events })
+        let unread = Arc::<AtomicUsize>::default();
+        let mailbox =
+            Mailbox { answers: answers_end, events: events_end, unread: unread.clone(), missed: None };
+        self.submit(Job::Join(owner, mailbox))?;
+        Ok(Client { hub: self.clone(), owner, answers, events, unread })
     }
 
     pub fn watch(&self, tap: Tap) -> Result<(), Failure> {
@@ -122,6 +137,7 @@ pub(crate) struct Client {
     owner: Owner,
     answers: Receiver<Answer>,
     events: Receiver<Event>,
+    unread: Arc<AtomicUsize>,
 }
 
 impl Client {
@@ -133,7 +149,9 @@ impl Client {
     }
 
     pub fn next_event(&self) -> Result<Event, Failure> {
-        self.hub.receive(&self.events)
+        self.hub
+            .receive(&self.events)
+            .inspect(|event| _ = self.unread.fetch_sub(weight(event), Ordering::Relaxed))
     }
 
     /// Ends its faults and tasks, and with that any wait for an event.

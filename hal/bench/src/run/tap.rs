@@ -42,6 +42,8 @@ pub(crate) struct Tap {
     full: Sender<Batch>,
     empty: Receiver<Batch>,
     interval: Nanos,
+    /// In bytes.
+    pub backlog: usize,
     pub next_flush: Nanos,
 }
 
@@ -57,7 +59,7 @@ impl Tap {
         let ((full, full_end), (empty_end, empty)) =
             (bounded(BATCHES_UNDER_WAY), bounded(BATCHES_UNDER_WAY + 2));
         (
-            Self { batch: Batch::default(), full, empty, interval, next_flush: 0 },
+            Self { batch: Batch::default(), full, empty, interval, backlog: BACKLOG_BYTES, next_flush: 0 },
             TapReader { full: full_end, empty: empty_end },
         )
     }
@@ -75,7 +77,7 @@ impl Tap {
     }
 
     fn has_room(&mut self, count: usize) -> bool {
-        let room = self.batch.footprint() < BACKLOG_BYTES;
+        let room = self.batch.footprint() < self.backlog;
         self.batch.lost += if room { 0 } else { count as u64 };
         room
     }

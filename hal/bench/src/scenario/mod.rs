@@ -1,6 +1,7 @@
 //! Scenarios: text files of `busctl` commands.
 
 mod faulted;
+mod parcel;
 mod parse;
 mod play;
 
@@ -12,6 +13,7 @@ use avbus_engine::{Command, Reply};
 use avbus_icd::Refusal;
 use avbus_icd::file::{Problem, Problems, Source};
 
+pub(crate) use self::parcel::Parcel;
 use crate::connection::Answer;
 use crate::{Checked, Failure, Report, Result};
 
@@ -37,7 +39,8 @@ struct Line {
     step: Step,
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 enum Step {
     Command(Command),
     /// `wait --until`: a check that can fail, but whose success proves nothing.

@@ -6,12 +6,14 @@ use avbus_icd::{Reason, Refusal};
 
 use super::{Line, Operator, Progress, Scenario, Step};
 use crate::connection::Mode;
+use crate::control::Play;
 use crate::session::Session;
 use crate::{Bench, Checked, Error, Failure, Report, Result};
 
 impl Bench {
     /// Checks every line of every scenario, and then runs them in turn. A bench of this process that is held is
-    /// started, with the first commands in its very first messages. `seed` replaces the bench's.
+    /// started, with the first commands in its very first messages. `seed` replaces the bench's. A bench of another
+    /// process is sent the scenarios, and plays them itself.
     ///
     /// There is a report for each scenario that began: after a failure of the bench, no more do. Their checks
     /// also count towards [`Bench::finish`].
@@ -28,8 +30,15 @@ impl Bench {
             );
         }
         Scenario::check_all(scenarios, |commands| session.request(commands, Mode::DryRun))?;
-        drop(session);
-        self.play_all(scenarios, seed, true, operator)
+        if session.connection()?.as_remote().is_none() {
+            drop(session);
+            return self.play_all(scenarios, seed, true, operator);
+        }
+        let (play, status) = (Play::new(scenarios, seed, session.evidence.wants_plot), session.status()?);
+        let remote = session.connection()?.as_remote().ok_or_else(Failure::stopped)?;
+        let reports = play.send(remote, status, operator)?;
+        reports.iter().for_each(|report| session.report.absorb(report));
+        Ok(reports)
     }
 
     /// Runs scenarios that are known to be right.
@@ -61,9 +70,8 @@ impl Bench {
             }
             let mut report = player.report;
             std::mem::replace(&mut session.evidence, outer).hand_to(&mut report);
-            session.report.elements.extend(report.elements.clone());
             operator.show(Progress::Verdict(&report));
-            report.checks.iter().for_each(|checked| session.report.add(checked.clone()));
+            session.report.absorb(&report);
             reports.push(report);
             if played.is_err() {
                 break;
