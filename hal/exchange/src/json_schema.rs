@@ -1,5 +1,7 @@
 //! The ICD file as a JSON Schema, from which editors complete and check its keys.
 
+mod socket;
+
 use serde_json::{Map, Value, json};
 
 use avbus_afdx::{SUB_VLS, size};
@@ -16,7 +18,7 @@ const MAY: bool = false;
 /// takes. What depends on several keys, such as an overlap, is left to the loader.
 pub fn json_schema() -> String {
     let (whole, partial) = (Tables { is_whole: true }, Tables { is_whole: false });
-    let buses = any_of([whole.afdx(), whole.arinc429(), partial.afdx(), partial.arinc429()]);
+    let buses = any_of([whole, partial].into_iter().flat_map(|it| [it.afdx(), it.arinc429(), it.socket()]));
     let mut schema = whole.table([
         ("format", MUST, "The version of this file's format", json!({ "const": 1 })),
         ("sut", MUST, "The name of the system under test", text()),

@@ -8,6 +8,11 @@ use toml::de::{DeTable, DeValue};
 
 use crate::*;
 
+/// A socket bus has no spreadsheet, so the other tests do without one.
+fn every_key() -> Value {
+    parsed(&[EVERY_KEY, include_str!("socket_keys.toml")].concat())
+}
+
 pub fn parsed(text: &str) -> Value {
     fn convert(value: &DeValue<'_>) -> Value {
         match value {
@@ -166,7 +171,7 @@ fn tables(schema: &Value) -> Vec<&Value> {
 #[test]
 fn keys_words_and_limits_are_the_loaders() {
     let schema: Value = serde_json::from_str(&avbus_exchange::json_schema()).unwrap();
-    let mut probe = Probe { document: parsed(EVERY_KEY), seen: BTreeSet::new() };
+    let mut probe = Probe { document: every_key(), seen: BTreeSet::new() };
     assert!(fits(&schema, &probe.document));
     probe.walk(&schema, "");
     for table in tables(&schema) {
@@ -197,7 +202,7 @@ fn keys_words_and_limits_are_the_loaders() {
 #[test]
 fn the_schema_refuses_nothing_that_the_loader_takes() {
     let schema: Value = serde_json::from_str(&avbus_exchange::json_schema()).unwrap();
-    let whole = parsed(EVERY_KEY);
+    let whole = every_key();
     for pointer in pointers(&whole, "") {
         let (mut less, (parent, key)) = (whole.clone(), pointer.rsplit_once('/').unwrap());
         less.pointer_mut(parent).unwrap().as_object_mut().unwrap().shift_remove(key);
