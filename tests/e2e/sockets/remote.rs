@@ -5,6 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use avbus::Verdict;
 use avbus_tests::process::{Background, output, wait_until};
+use avbus_tests::terminal::Terminal;
 use serde_json::{Value, json};
 
 use super::relay::Relay;
@@ -55,6 +56,18 @@ fn every_verb_works_with_only_the_socket() {
     near.run("faults").expect(0).prints("stop FWS/ADC1: active");
     near.run("clear --all").expect(0);
     assert_eq!(near.run("dump --count 5").expect(0).stdout.lines().count(), 5);
+    Terminal::start(&near.command("monitor"), 120, 44).shows(&["N1 33 % normal"]);
+}
+
+#[test]
+fn a_message_is_received_into_a_file_on_the_clients_side() {
+    let (far, near, address) = (desk(), desk(), free_address());
+    far.write("box.toml", BOX);
+    let _bench = far.serve(&format!("--icd box.toml --port LINK=udp:listen:{address}"));
+    Relay::start(&near.path("bench.sock"), far.path("bench.sock"), ms(5));
+    std::net::UdpSocket::bind(free_address()).unwrap().send_to(&news(258), address).unwrap();
+    near.run("receive NEWS --within 20s --file got").expect(0);
+    assert_eq!(std::fs::read(near.path("got")).unwrap(), [1, 2]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{thread, time::Duration};
 
+use avbus_engine::Command;
 use avbus_icd::{Reason, Refusal, time};
 use crossbeam_channel::{Receiver, SendTimeoutError, Sender, bounded};
 use rustix::net::SendFlags;
@@ -145,7 +146,7 @@ impl Conversation {
         Ok(())
     }
 
-    fn carry_out(&self, commands: Vec<avbus_engine::Command>, mode: Mode) -> io::Result<()> {
+    fn carry_out(&self, commands: Vec<Command>, mode: Mode) -> io::Result<()> {
         let _turn = lock(&self.turn);
         self.say(&match self.client.request(commands, mode) {
             Ok(answer) => answer.map_or_else(Response::Refused, Response::Replies),
