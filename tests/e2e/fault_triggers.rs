@@ -160,6 +160,7 @@ fn handles_make_the_same_faults_as_the_command_line() -> Result<()> {
 fn what_cannot_be_done_is_refused_with_the_reason() {
     let desk = desk();
     for (line, why) in [
+        ("inject --sn-reset FIRE --network B", "out of step for good"),
         ("inject --bias LOOP_1=1", "it is no number"),
         ("inject --flip EGT=32", "from 0 to 31"),
         ("inject --force N1=500", "`--force-raw` goes past"),

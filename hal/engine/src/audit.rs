@@ -6,7 +6,7 @@ use avbus_icd::{BusId, Direction, Element, Lanes, Nanos};
 use crate::analysis::{Analyser, Examined, Finding, Scope, Tally};
 use crate::engine::Journal;
 use crate::observe::Mishap;
-use crate::{CheckSpec, Config, Outcome, Owner, Packet, Side, TaskId, Verdict, Window};
+use crate::{CheckSpec, Config, Outcome, Owner, Packet, Role, Side, TaskId, Verdict, Window};
 
 /// The condition that the received traffic has no findings.
 pub const NO_VIOLATIONS: &str = "no protocol violations";
@@ -27,6 +27,8 @@ pub(crate) struct Auditor {
     /// For each bus that is connected, and whose type has one.
     analysers: Vec<Option<Box<dyn Analyser>>>,
     tallies: Vec<Tally>,
+    /// The time from which every port has listened. That is zero to the analysers.
+    origin: Nanos,
     packets: u64,
     audits: Vec<Audit>,
 }
@@ -48,19 +50,32 @@ impl Auditor {
                 keeps_fcs: false,
             }
         };
+        // Nobody can ask a stand-in at the far end of virtual buses.
+        let is_asked = config.role != Role::Sut || !config.stand_in || config.has_real_port();
         let analysers: Vec<_> = (config.icd.buses().zip(&config.buses))
             .map(|((id, bus), setup)| {
                 setup
                     .bus_type
                     .analyser(Some(bus), &scope(id, setup.traits.lanes))
-                    .filter(|_| !config.is_off(id))
+                    .filter(|_| !config.is_off(id) && is_asked)
             })
             .collect();
-        Self { tallies: vec![Tally::default(); analysers.len()], analysers, packets: 0, audits: Vec::new() }
+        Self {
+            tallies: vec![Tally::default(); analysers.len()],
+            analysers,
+            origin: 0,
+            packets: 0,
+            audits: Vec::new(),
+        }
+    }
+
+    pub fn listen_from(&mut self, origin: Nanos) {
+        self.origin = origin;
+        self.tallies.fill(Tally::from_origin(origin));
     }
 
     pub fn take(&mut self, Packet { time, bus, end, lane, bytes, damaged, .. }: Packet<'_>) {
-        if let Some(analyser) = &mut self.analysers[bus.0] {
+        if let Some((analyser, time)) = self.analysers[bus.0].as_mut().zip(time.checked_sub(self.origin)) {
             let packet = Examined {
                 time,
                 interface: Lanes::MAX * end as usize + lane,
@@ -80,7 +95,9 @@ impl Auditor {
     }
 
     fn with_overdue(&self, bus: BusId, now: Nanos, mut tally: Tally) -> Tally {
-        self.analysers[bus.0].iter().for_each(|analyser| analyser.overdue(now, &mut tally));
+        self.analysers[bus.0]
+            .iter()
+            .for_each(|analyser| analyser.overdue(now.saturating_sub(self.origin), &mut tally));
         tally
     }
 

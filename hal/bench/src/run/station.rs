@@ -52,7 +52,10 @@ impl Taps {
 }
 
 impl Station {
-    pub fn new(engine: Engine, drivers: Vec<Attached>, clock: &Clock) -> Self {
+    pub fn new(mut engine: Engine, drivers: Vec<Attached>, clock: &Clock) -> Self {
+        if engine.config().has_real_port() {
+            engine.listen_from(clock.now());
+        }
         let config = engine.config();
         let lag = config.buses.iter().flat_map(BusSetup::ports).map(|(.., port)| port.lag).max().unwrap_or(0);
         let clock = config.has_real_port().then(|| clock.clone());

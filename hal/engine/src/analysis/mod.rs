@@ -95,37 +95,46 @@ impl Violation {
 
 /// How often each violation has occurred on one bus, and when first.
 #[derive(Clone, Debug, Default)]
-pub struct Tally(BTreeMap<Violation, (u64, Vec<Nanos>)>);
+pub struct Tally {
+    counts: BTreeMap<Violation, (u64, Vec<Nanos>)>,
+    /// What is added to the times that it is given.
+    origin: Nanos,
+}
 
 impl Tally {
+    pub(crate) fn from_origin(origin: Nanos) -> Self {
+        Self { origin, ..Self::default() }
+    }
+
     /// Counts one.
     pub fn add(&mut self, time: Nanos, mut violation: Violation) {
-        if self.0.len() >= MOST_FINDINGS && !self.0.contains_key(&violation) {
+        if self.counts.len() >= MOST_FINDINGS && !self.counts.contains_key(&violation) {
             violation.subject = Subject::Bus;
         }
-        let (count, times) = self.0.entry(violation).or_insert_with(|| (0, Vec::with_capacity(FIRST_TIMES)));
+        let (count, times) =
+            self.counts.entry(violation).or_insert_with(|| (0, Vec::with_capacity(FIRST_TIMES)));
         *count += 1;
-        times.extend((times.len() < FIRST_TIMES).then_some(time));
+        times.extend((times.len() < FIRST_TIMES).then_some(self.origin + time));
     }
 
     /// How many it has counted.
     pub fn total(&self) -> u64 {
-        self.0.values().map(|(count, _)| count).sum()
+        self.counts.values().map(|(count, _)| count).sum()
     }
 
     /// What it has counted since it was like `earlier`.
     pub(crate) fn since(&self, earlier: &Self) -> Self {
         let growth = |(violation, (count, times)): (&Violation, &(u64, Vec<Nanos>))| {
-            let before = earlier.0.get(violation).map_or(0, |(count, _)| *count);
+            let before = earlier.counts.get(violation).map_or(0, |(count, _)| *count);
             (*count > before).then(|| {
                 (*violation, (count - before, times.iter().skip(before as usize).copied().collect()))
             })
         };
-        Self(self.0.iter().filter_map(growth).collect())
+        Self { counts: self.counts.iter().filter_map(growth).collect(), origin: self.origin }
     }
 
     /// Each of them, on the bus called `bus`.
     pub fn findings(&self, bus: &str) -> impl Iterator<Item = Finding> {
-        self.0.iter().map(move |(violation, (count, times))| Finding::new(bus, violation, *count, times))
+        self.counts.iter().map(move |(violation, (count, times))| Finding::new(bus, violation, *count, times))
     }
 }

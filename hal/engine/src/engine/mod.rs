@@ -162,6 +162,11 @@ impl Engine {
         self.resets
     }
 
+    /// Learns when the last port was opened. A silence before that is not the SUT's.
+    pub fn listen_from(&mut self, time: Nanos) {
+        self.auditor.listen_from(time);
+    }
+
     /// Takes a received packet. Those of one bus come in the order of their times.
     pub fn receive(&mut self, packet: Packet<'_>) {
         self.auditor.take(packet);

@@ -11,8 +11,6 @@ use super::Feed;
 pub struct Followed {
     /// Sorted.
     messages: Vec<MessageId>,
-    /// How many copies wait for the observer to reach their time.
-    expected: usize,
     copies: Vec<(Nanos, MessageId, Range<usize>)>,
     bytes: Vec<u8>,
 }
@@ -36,21 +34,12 @@ impl Followed {
         self.bytes.clear();
     }
 
-    fn follows(&self, feed: Feed) -> bool {
+    pub(super) fn follows(&self, feed: Feed) -> bool {
         !feed.commanded && self.messages.binary_search(&feed.message).is_ok()
-    }
-
-    pub(super) fn expect(&mut self, feed: Feed) {
-        self.expected += usize::from(self.follows(feed));
-    }
-
-    pub(super) fn expects_any(&self) -> bool {
-        self.expected > 0
     }
 
     pub(super) fn copy(&mut self, time: Nanos, feed: Feed, payload: &[u8]) {
         if self.follows(feed) {
-            self.expected = self.expected.saturating_sub(1);
             self.copies.push((time, feed.message, self.bytes.len()..self.bytes.len() + payload.len()));
             self.bytes.extend_from_slice(payload);
         }

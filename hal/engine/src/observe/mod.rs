@@ -57,6 +57,8 @@ pub(crate) struct Observer {
     /// By time, then by the order of coming.
     pending: BinaryHeap<Reverse<(Nanos, u64, Happening)>>,
     order: u64,
+    /// The times of those that somebody waits for. The others can be taken in at any later time.
+    wanted: BinaryHeap<Reverse<Nanos>>,
     spare: Vec<Vec<u8>>,
     checks: Vec<Check>,
     timers: Vec<Timer>,
@@ -81,6 +83,7 @@ impl Observer {
             clock: 0,
             pending: BinaryHeap::new(),
             order: 0,
+            wanted: BinaryHeap::new(),
             spare: Vec::new(),
             checks: Vec::new(),
             timers: Vec::new(),
@@ -109,6 +112,16 @@ impl Observer {
     }
 
     fn push(&mut self, time: Nanos, happening: Happening) {
+        let is_wanted = match happening {
+            Happening::Hit { .. } => true,
+            Happening::Message { feed, .. } => {
+                self.checks.iter().any(|check| check.messages().any(|message| message == feed.message))
+                    || self.timers.iter().any(Timer::awaits_messages)
+                    || self.subscribers.follows(feed.message)
+                    || self.followed.follows(feed)
+            }
+        };
+        self.wanted.extend(is_wanted.then_some(Reverse(time)));
         self.order += 1;
         self.pending.push(Reverse((time, self.order, happening)));
     }
@@ -117,7 +130,6 @@ impl Observer {
         let mut payload = self.spare.pop().unwrap_or_default();
         payload.clear();
         payload.extend_from_slice(bytes);
-        self.followed.expect(feed);
         self.push(time, Happening::Message { feed, encoded, payload });
     }
 
@@ -147,10 +159,12 @@ impl Observer {
             check.trouble.note(mishap);
         }
         self.checks.push(check);
+        self.want_all();
     }
 
     pub fn add_timer(&mut self, timer: Timer) {
         self.timers.push(timer);
+        self.want_all();
     }
 
     pub fn subscribe(
@@ -165,12 +179,14 @@ impl Observer {
             *next = now;
         }
         self.subscribers.all.push((owner, task, source));
+        self.want_all();
         self.recall_upset(owner, journal);
     }
 
     pub fn follow(&mut self, check: Check, journal: &mut Journal) {
         let owner = check.owner;
         self.checks.push(check.following());
+        self.want_all();
         self.recall_upset(owner, journal);
     }
 
@@ -241,11 +257,15 @@ impl Observer {
         self.pending.peek().map(|Reverse((time, ..))| *time)
     }
 
-    /// When a task may next finish. Happenings that no task waits for can be taken in at any later time.
+    /// When there is next something to tell.
     pub fn next_deadline(&self) -> Option<Nanos> {
-        let is_followed = || self.followed.expects_any() || self.subscribers.follows_traffic();
-        let wake = self.next_wake().or_else(|| is_followed().then_some(Nanos::MAX))?;
-        Some(self.next_happening().map_or(wake, |time| time.min(wake))).filter(|&time| time < Nanos::MAX)
+        let wanted = self.wanted.peek().map_or(Nanos::MAX, |&Reverse(time)| time);
+        Some(self.next_wake().map_or(wanted, |wake| wake.min(wanted))).filter(|&time| time < Nanos::MAX)
+    }
+
+    /// For a task that begins while messages are on their way.
+    fn want_all(&mut self) {
+        self.wanted = self.pending.iter().map(|Reverse((time, ..))| Reverse(*time)).collect();
     }
 
     /// Goes through each instant up to `until`: first its arrivals, then its time-outs and checks.
@@ -274,6 +294,9 @@ impl Observer {
                 }
             }
             self.run_tasks(faults, journal);
+        }
+        while self.wanted.peek().is_some_and(|&Reverse(time)| time <= until) {
+            self.wanted.pop();
         }
         self.clock = self.clock.max(until);
     }

@@ -30,8 +30,8 @@ pub(super) struct Subscribers {
 }
 
 impl Subscribers {
-    pub fn follows_traffic(&self) -> bool {
-        self.all.iter().any(|(.., source)| source.message().is_some())
+    pub fn follows(&self, message: MessageId) -> bool {
+        self.all.iter().any(|(.., source)| source.message() == Some(message))
     }
 
     pub fn next_tick(&self) -> Option<Nanos> {

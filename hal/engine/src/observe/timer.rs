@@ -23,6 +23,10 @@ impl Timer {
         Self { owner, task, until, awaited, give_up: until + PATIENCE * longest }
     }
 
+    pub(super) fn awaits_messages(&self) -> bool {
+        !self.awaited.is_empty()
+    }
+
     pub(super) fn sent(&mut self, message: MessageId, encoded: Nanos) {
         if encoded >= self.until {
             self.awaited.retain(|&awaited| awaited != message);

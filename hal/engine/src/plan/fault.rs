@@ -195,6 +195,8 @@ fn check_trigger(spec: &FaultSpec) -> Result<(), Refusal> {
         "a period holds for every message, so it has no `--every` or `--probability`"
     } else if ["period", "bag"].contains(&spec.effect.kind()) && spec.network.is_some() {
         "both networks share one schedule, so this fault has no `--network`"
+    } else if spec.effect.kind() == "sn-reset" && spec.network.is_some() {
+        "the two networks would stay out of step for good, so this fault has no `--network`"
     } else if spec.name.as_ref().is_some_and(|name| name.is_empty() || Value::parse_number(name).is_some()) {
         "a fault's name cannot be empty or a number, which would be taken for an id"
     } else {

@@ -159,3 +159,15 @@ fn at_one_instant_an_arrival_comes_before_the_timeout() {
         assert_eq!(rig.outcomes[0].verdict, verdict);
     }
 }
+
+#[test]
+fn a_silence_before_the_ports_were_open_is_no_violation() {
+    let mut rig = Rig::new(FWS);
+    rig.engine.listen_from(200 * MS);
+    let missing =
+        |rig: &mut Rig| Vec::from_iter(rig.status().buses[0].findings.iter().map(ToString::to_string));
+    rig.wake(296 * MS);
+    assert_eq!(missing(&mut rig), [""; 0]);
+    rig.wake(297 * MS);
+    assert!(missing(&mut rig)[0].contains("from 0.296"));
+}
