@@ -1,5 +1,5 @@
 //! Timing error and frame rate beside tcpreplay, virtual time, and the cost of a command.
-//! Run it with `tests/run bench`. It makes a network namespace for itself.
+//! Run it with `tests/run bench speed [PART…]`. It makes a network namespace for itself.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -13,9 +13,13 @@ use avbus_tests::{MS, icd};
 
 const ROUNDS: usize = 3;
 
-fn main() -> avbus::Result<()> {
-    if !network::enter(&[]) {
-        return Ok(());
+type Part = fn(&Desk);
+
+fn main() {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let wanted = Vec::from_iter(arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-')));
+    if !network::enter(&wanted) {
+        return;
     }
     let desk = Desk::new(env!("CARGO_BIN_EXE_busctl-under-test"));
     desk.write("one.toml", icd::saturated(1));
@@ -28,13 +32,18 @@ fn main() -> avbus::Result<()> {
         .expect(0);
 
     println!("Each figure is the median of {ROUNDS} rounds.");
-    timing_error(&desk);
-    frame_rate(&desk);
-    in_line(&desk);
-    virtual_time(&desk)?;
-    bridge(&desk);
-    analysis(&desk);
-    commands(&desk)
+    let parts: [(&str, Part); 7] = [
+        ("timing", timing_error),
+        ("rate", frame_rate),
+        ("in-line", in_line),
+        ("virtual", |desk| virtual_time(desk).unwrap()),
+        ("bridge", bridge),
+        ("analysis", analysis),
+        ("commands", |desk| commands(desk).unwrap()),
+    ];
+    for (_, part) in parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
+        part(&desk);
+    }
 }
 
 fn quantile(values: &mut [f64], share: f64) -> f64 {

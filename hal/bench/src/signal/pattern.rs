@@ -7,10 +7,12 @@ use avbus_icd::{Reason, Refusal};
 use super::{Sample, Trace};
 use crate::Result;
 
+type Test<'a, T> = Box<dyn Fn(&T) -> bool + 'a>;
+
 struct Run<'a, T> {
     lengths: RangeInclusive<usize>,
     /// Without one, any value will do.
-    holds: Option<Box<dyn Fn(&T) -> bool + 'a>>,
+    holds: Option<Test<'a, T>>,
 }
 
 /// Runs of samples, one after another: "5 to 40 in a row above 5,000, and then 3 or more below 100".
@@ -41,7 +43,7 @@ impl<'a, T> Pattern<'a, T> {
         self.with(lengths, None)
     }
 
-    fn with(mut self, lengths: impl RangeBounds<usize>, holds: Option<Box<dyn Fn(&T) -> bool + 'a>>) -> Self {
+    fn with(mut self, lengths: impl RangeBounds<usize>, holds: Option<Test<'a, T>>) -> Self {
         let least = match lengths.start_bound() {
             Bound::Included(&least) => least,
             Bound::Excluded(&below) => below.saturating_add(1),
