@@ -165,8 +165,25 @@ impl Stream {
 #[derive(Clone, Default)]
 struct Body {
     bytes: Vec<u8>,
-    samples: usize,
+    samples: u64,
+    /// How many more can follow them.
+    room: usize,
     first_date: Nanos,
+}
+
+impl Body {
+    #[inline]
+    fn add(&mut self, size_field: usize, payload: &[u8]) {
+        if size_field > 0 {
+            self.bytes.extend_from_slice(&(payload.len() as u16).to_be_bytes()[2 - size_field..]);
+        }
+        // A copy of a known size needs no call.
+        match <&[u8; 4]>::try_from(payload) {
+            Ok(word) => self.bytes.extend_from_slice(word),
+            Err(_) => self.bytes.extend_from_slice(payload),
+        }
+        (self.samples, self.room) = (self.samples + 1, self.room - 1);
+    }
 }
 
 /// Packs the samples of one channel into as few frames as its streams and Ethernet allow.
@@ -175,7 +192,7 @@ pub struct Encoder {
     identifier: u16,
     sequence: u16,
     bodies: Vec<Body>,
-    /// The streams that have samples in the frame that is being made, and the size of that after its header.
+    /// The streams that have samples in the frame that is being made, and the size of that.
     begun: Vec<usize>,
     size: usize,
     /// The frames that are made, end to end, and the size and the number of samples of each.
@@ -188,57 +205,53 @@ impl Encoder {
     pub fn new(channel: Channel, identifier: u16) -> Self {
         let (bodies, (begun, bytes, frames)) =
             (vec![Body::default(); channel.streams.len()], Default::default());
-        Self { channel, identifier, sequence: 0, bodies, begun, size: 0, bytes, frames }
+        Self { size: channel.header_size(), channel, identifier, sequence: 0, bodies, begun, bytes, frames }
     }
 
     /// Adds a sample to the stream at that place. Returns false if the stream cannot carry one of its size.
+    #[inline]
     #[must_use]
     pub fn push(&mut self, place: usize, date: Nanos, payload: &[u8]) -> bool {
-        let (stream, body) = (&self.channel.streams[place], &self.bodies[place]);
-        let Stream { kind, max_size, size_field, stamps, .. } = *stream;
-        let bare = size_field + payload.len();
-        let as_first = bare
-            + usize::from(self.channel.is_multi) * BLOCK_HEADER
-            + usize::from(stamps != Stamps::None) * DATE;
-        let as_later = bare + usize::from(stamps == Stamps::Each) * OFFSET;
-        let header = self.channel.header_size();
-        let fits = if kind.is_fixed() { payload.len() == max_size } else { payload.len() <= max_size };
-        if !fits || bare == 0 || header + as_first > LARGEST_DATAGRAM {
+        let Stream { kind, max_size, size_field, stamps, .. } = self.channel.streams[place];
+        if payload.len() != max_size && (kind.is_fixed() || payload.len() > max_size) {
             return false;
         }
-
+        let body = &mut self.bodies[place];
+        let size = self.size + usize::from(stamps == Stamps::Each) * OFFSET + size_field + payload.len();
         // libed247 misreads a negative offset.
-        let offset = date.checked_sub(body.first_date).and_then(|offset| i32::try_from(offset).ok());
-        let can_follow = body.samples < stream.max_samples
-            && (size_field > 0 || kind.is_fixed())
-            && (stamps != Stamps::Each || offset.is_some());
-        let growth = if body.samples == 0 { as_first } else { as_later };
-        if body.samples > 0 && !can_follow || header + self.size + growth > USUAL_DATAGRAM {
+        let offset = i32::try_from(date.wrapping_sub(body.first_date));
+        match (stamps, offset) {
+            _ if body.room == 0 || size > USUAL_DATAGRAM => return self.push_first(place, date, payload),
+            (Stamps::Each, Err(_)) => return self.push_first(place, date, payload),
+            (Stamps::Each, Ok(offset)) => body.bytes.extend_from_slice(&offset.to_be_bytes()),
+            _ => {}
+        }
+        self.size = size;
+        body.add(size_field, payload);
+        true
+    }
+
+    /// Begins a stream's body with a sample: in this frame if it can, or else in the next.
+    fn push_first(&mut self, place: usize, date: Nanos, payload: &[u8]) -> bool {
+        let Stream { kind, max_samples, size_field, stamps, .. } = self.channel.streams[place];
+        let (bare, is_dated) = (size_field + payload.len(), stamps != Stamps::None);
+        let growth = usize::from(self.channel.is_multi) * BLOCK_HEADER + usize::from(is_dated) * DATE + bare;
+        if bare == 0 || self.channel.header_size() + growth > LARGEST_DATAGRAM {
+            return false;
+        }
+        if self.bodies[place].samples > 0 || self.size + growth > USUAL_DATAGRAM {
             self.close_frame();
         }
-
+        self.begun.push(place);
+        self.size += growth;
         let body = &mut self.bodies[place];
-        if body.samples == 0 {
-            self.begun.push(place);
-            (body.first_date, self.size) = (date, self.size + as_first);
-            if stamps != Stamps::None {
-                body.bytes.extend_from_slice(&date_bytes(date));
-            }
-        } else {
-            self.size += as_later;
-            if stamps == Stamps::Each {
-                body.bytes.extend_from_slice(&offset.unwrap_or(0).to_be_bytes());
-            }
+        // A sample with no size ends only with its body.
+        body.room = if size_field > 0 || kind.is_fixed() { max_samples.max(1) } else { 1 };
+        body.first_date = date;
+        if is_dated {
+            body.bytes.extend_from_slice(&date_bytes(date));
         }
-        if size_field > 0 {
-            body.bytes.extend_from_slice(&(payload.len() as u16).to_be_bytes()[2 - size_field..]);
-        }
-        // A copy of a known size needs no call.
-        match <&[u8; 4]>::try_from(payload) {
-            Ok(word) => body.bytes.extend_from_slice(word),
-            Err(_) => body.bytes.extend_from_slice(payload),
-        }
-        body.samples += 1;
+        body.add(size_field, payload);
         true
     }
 
@@ -261,10 +274,11 @@ impl Encoder {
                 self.bytes.extend_from_slice(numbers.as_flattened());
             }
             self.bytes.append(&mut body.bytes);
-            samples += std::mem::take(&mut body.samples) as u64;
+            samples += body.samples;
+            (body.samples, body.room) = (0, 0);
         }
         self.frames.push((self.bytes.len() - start, samples));
-        self.size = 0;
+        self.size = self.channel.header_size();
     }
 
     /// Makes the frames of all samples so far, as sent at `date`. It gives `send` their bytes end to end, and the

@@ -5,29 +5,25 @@
 //!
 //! The formats are checked against Airbus's libed247 2.3.0, not against the standard's text.
 
+#![cfg_attr(not(feature = "traffic"), allow(dead_code))]
+
 mod ecic;
+#[cfg(feature = "traffic")]
 mod export;
 mod frame;
+#[cfg(feature = "traffic")]
 mod port;
 mod signals;
+#[cfg(feature = "traffic")]
 mod udp;
 
-use std::sync::Arc;
-
-use avbus_drivers::Transport;
-use avbus_engine::BusType;
-
 pub use ecic::{Channel, Ecic, Flow, HeaderMode, Kind, Number, Signal, Socket, Stamps, Stream, StreamId};
-pub use export::{Addresses, export};
 pub use frame::{Encoder, Header, Malformed, Sample};
-pub use udp::{Arrival, Endpoint};
-
-/// The bus types that it adds to every bench.
-pub fn bus_types() -> Vec<Arc<dyn BusType>> {
-    vec![Arc::new(signals::Signals)]
-}
-
-/// The kinds of port that it adds to every bench.
-pub fn transports() -> Vec<Arc<dyn Transport>> {
-    vec![Arc::new(port::Ed247::default())]
-}
+pub use signals::Signals;
+#[cfg(feature = "traffic")]
+pub use {
+    export::{Addresses, export},
+    port::transports,
+    signals::protocol::bus_types,
+    udp::{Arrival, Endpoint},
+};

@@ -29,8 +29,10 @@ fn channel<'a>(ecic: &'a Ecic, datagram: &Value) -> &'a Channel {
 }
 
 /// Each stream's payloads and dates.
-fn samples(channel: &Channel, datagram: &[u8]) -> HashMap<String, Vec<(Vec<u8>, Option<u64>)>> {
-    let mut streams = HashMap::<_, Vec<_>>::new();
+type Samples = HashMap<String, Vec<(Vec<u8>, Option<u64>)>>;
+
+fn samples(channel: &Channel, datagram: &[u8]) -> Samples {
+    let mut streams = Samples::new();
     let keep = |sample: avbus::ed247::Sample<'_>| {
         let own = streams.entry(channel.streams[sample.stream].name.clone()).or_default();
         own.push((sample.payload.to_vec(), sample.date));
@@ -83,7 +85,7 @@ fn every_datagram_of_the_capture_is_decoded() {
             check_signals(channel, datagram, &vector["signals"]);
             continue;
         };
-        let mut expected = HashMap::<String, Vec<(_, _)>>::new();
+        let mut expected = Samples::new();
         for sample in given {
             let stream = channel.streams.iter().find(|stream| sample["stream"] == stream.name).unwrap();
             let own = expected.entry(stream.name.clone()).or_default();

@@ -242,3 +242,28 @@ fn datagrams_that_overflow_the_queue_are_counted_though_none_follows() {
     // The gap in the numbers is not counted again. These leave 64 at a time.
     assert_eq!(exchange(1, 200), ((0..200).collect(), 0));
 }
+
+#[test]
+fn in_line_the_bench_is_a_gateway_to_a_real_line_both_ways() {
+    let Link { desk, .. } = Link::new();
+    let boards = desk.start("bridge emulate --for 2min --pair", "emulating");
+    let devices = boards.stdout();
+    let [near, far] = [0, 1].map(|line| format!("bridge:{}", devices.lines().nth(line).unwrap()));
+    let serve = |ports: String| desk.serve(&format!("--icd fws.toml --port AFDX1=off {ports}"));
+    let _sut = serve(format!("--port ADC1={far}:rx1 --port WARN1={far}:tx2 --as sut --socket sut.sock"));
+    let towards_aircraft = "--inline ADC1=ed247:fws-sut.xml --inline WARN1=ed247:fws-sut.xml";
+    let _gateway = serve(format!("--port ADC1={near}:tx1 --port WARN1={near}:rx2 {towards_aircraft}"));
+    let _simulator =
+        serve("--port ADC1=ed247:fws-bench.xml --port WARN1=ed247:fws-bench.xml --socket air.sock".into());
+    let comes = |what: &str, text: &str| wait_until(text, || desk.run(what).stdout.contains(text));
+
+    desk.run("set ALTITUDE -700 --socket air.sock").expect(0);
+    desk.run("set OVERSPEED true --socket sut.sock").expect(0);
+    comes("get ALTITUDE --socket sut.sock", "= -700 ft (normal");
+    comes("get OVERSPEED --socket air.sock", "= true (normal");
+    desk.run("inject --coding ALT=14").expect(0);
+    comes("status --socket sut.sock", "discarded: coding error");
+    desk.run("inject --coding WARNINGS=14").expect(2).says("ed247:fws-sut.xml cannot do `coding`");
+    desk.run("inject --coding WARNINGS=14 --socket sut.sock").expect(0);
+    comes("status", "word with a flaw that ED-247 cannot carry");
+}

@@ -8,7 +8,7 @@ use avbus_icd::schema::afdx::AfdxBus;
 use avbus_icd::time::MILLISECOND;
 use avbus_icd::{Bus, Lanes, Message, Nanos, Refusal};
 
-use super::cargo::{Cargo, Dock, Slot, Unloaded, refusals};
+use super::cargo::{Cargo, Dock, Loaded, Slot, Unloaded, refusals};
 use super::framing::Framer;
 use crate::frame::LARGEST_DATAGRAM;
 use crate::{Kind, Stream};
@@ -133,13 +133,7 @@ impl Cargo for Messages {
         }
     }
 
-    fn load(
-        &mut self,
-        slot: usize,
-        time: Nanos,
-        sample: &[u8],
-        dock: &mut Dock<'_>,
-    ) -> Result<(), &'static str> {
+    fn load(&mut self, slot: usize, time: Nanos, sample: &[u8], dock: &mut Dock<'_>) -> Loaded {
         if sample.len() > size::MAX_MESSAGE {
             return Err("ED-247 sample larger than any AFDX message");
         }

@@ -32,6 +32,9 @@ impl Slot {
 /// A sample and the place of its slot, nothing yet, or why a packet cannot be carried.
 pub(crate) type Unloaded<'a> = Result<Option<(usize, &'a [u8])>, &'static str>;
 
+/// An error says what was discarded.
+pub(crate) type Loaded = Result<(), &'static str>;
+
 /// Where received packets go.
 pub(crate) struct Dock<'a> {
     pub bus: BusId,
@@ -59,14 +62,8 @@ pub(crate) trait Cargo: Send {
     /// Takes a packet that the bench sends.
     fn unload<'a>(&'a mut self, packet: Packet<'a>) -> Unloaded<'a>;
 
-    /// Takes a sample that came at `time`. An error says what was discarded.
-    fn load(
-        &mut self,
-        slot: usize,
-        time: Nanos,
-        sample: &[u8],
-        dock: &mut Dock<'_>,
-    ) -> Result<(), &'static str>;
+    /// Takes a sample that came at `time`.
+    fn load(&mut self, slot: usize, time: Nanos, sample: &[u8], dock: &mut Dock<'_>) -> Loaded;
 
     /// Learns what is at the other end of the bench.
     fn face(&mut self, _other: &PortTraits) {}
@@ -127,13 +124,7 @@ impl Cargo for Words {
         }
     }
 
-    fn load(
-        &mut self,
-        _: usize,
-        time: Nanos,
-        sample: &[u8],
-        dock: &mut Dock<'_>,
-    ) -> Result<(), &'static str> {
+    fn load(&mut self, _: usize, time: Nanos, sample: &[u8], dock: &mut Dock<'_>) -> Loaded {
         dock.put(time, 0, sample);
         Ok(())
     }
@@ -164,13 +155,7 @@ impl Cargo for SignalSets {
         known.map(Some).ok_or("packet of no ED-247 stream")
     }
 
-    fn load(
-        &mut self,
-        slot: usize,
-        time: Nanos,
-        sample: &[u8],
-        dock: &mut Dock<'_>,
-    ) -> Result<(), &'static str> {
+    fn load(&mut self, slot: usize, time: Nanos, sample: &[u8], dock: &mut Dock<'_>) -> Loaded {
         start_packet(slot, &mut self.packet);
         self.packet.extend_from_slice(sample);
         dock.put(time, 0, &self.packet);

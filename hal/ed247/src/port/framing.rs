@@ -7,7 +7,7 @@ use avbus_afdx::{Cut, Datagram, Header, Network, Service, Transport, VlSender};
 use avbus_icd::schema::afdx::AfdxBus;
 use avbus_icd::{Bus, Lanes, Nanos};
 
-use super::cargo::Dock;
+use super::cargo::{Dock, Loaded};
 
 /// The samples of one message that wait for their slots.
 struct Queue {
@@ -44,13 +44,7 @@ impl Framer {
         }
     }
 
-    pub fn take(
-        &mut self,
-        message: usize,
-        time: Nanos,
-        payload: &[u8],
-        dock: &mut Dock<'_>,
-    ) -> Result<(), &'static str> {
+    pub fn take(&mut self, message: usize, time: Nanos, payload: &[u8], dock: &mut Dock<'_>) -> Loaded {
         let Self { bus, lanes, frame, .. } = self;
         let (port, Queue { payloads, depth }) = (&bus.ports[message], &mut self.queues[message]);
         let sender = &mut self.senders[port.vl];
@@ -118,5 +112,38 @@ fn emit(
         let usual = vl.link().header(Network::BOTH[lane], port.source, port.destination);
         Datagram { transport, payload }.emit(Header { mac_constant: bus.mac_constant, ..usual }, cut, frame);
         dock.put(time, lane, frame);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use avbus_afdx::view;
+    use avbus_engine::Traffic;
+    use avbus_engine::bus::{Afdx, detail};
+    use avbus_icd::file::Source;
+    use avbus_icd::time::MILLISECOND as MS;
+    use avbus_icd::{BusId, Icd};
+
+    use super::*;
+
+    const ICD: &str = "format = 1\nsut = 'S'\n[bus.B]\ntype = 'afdx'
+        vl.1 = { direction = 'to-sut', bag = '8ms', lmax = 64, networks = 'B' }
+        message.SAMPLED = { vl = 1, port = 'sampling', udp = [1, 1], size = 1 }
+        message.QUEUED = { vl = 1, port = 'queuing', udp = [1, 2], size = 99, depth = 2 }";
+
+    #[test]
+    fn towards_a_real_bus_frames_keep_their_bag_also_after_a_stall() {
+        let icd = Icd::load(&[Source::new("test", ICD)], &[&Afdx]).unwrap();
+        let (bus, mut traffic) = (BusId(0), Traffic::default());
+        let mut framer = Framer { shapes: true, ..Framer::new(&icd[bus], detail(&icd[bus]).unwrap()) };
+        let mut dock = Dock { bus, traffic: &mut traffic, dropped: 0, delay: 0 };
+        let samples: [(usize, &[u8]); 5] = [(0, &[1]), (0, &[2]), (1, &[3; 30]), (1, &[4]), (1, &[5])];
+        let taken = samples.map(|(message, sample)| framer.take(message, MS, sample, &mut dock).is_ok());
+        assert_eq!((taken, dock.dropped), ([true, false, true, true, true], 1));
+
+        (1..12).chain(30..50).for_each(|time| framer.release(time * MS, &mut dock));
+        assert_eq!((dock.delay, framer.next_due()), (13 * MS, None));
+        let frames = traffic.iter().map(|frame| (frame.time / MS, frame.lane, frame.bytes[view::DATA + 8]));
+        assert_eq!(Vec::from_iter(frames), [(1, 1, 2), (9, 1, 3), (30, 1, 3), (41, 1, 4)]);
     }
 }

@@ -20,6 +20,11 @@ use self::driver::Port;
 use self::exchange::Exchange;
 use crate::ecic::{Ecic, quoted};
 
+/// The kinds of port that ED-247 adds to a bench.
+pub fn transports() -> Vec<Arc<dyn Transport>> {
+    vec![Arc::new(Ed247::default())]
+}
+
 struct Known {
     catalogue: Catalogue,
     exchange: Weak<Mutex<Exchange>>,
@@ -27,7 +32,7 @@ struct Known {
 
 /// Opens `ed247:ECIC.xml`.
 #[derive(Default)]
-pub(crate) struct Ed247 {
+struct Ed247 {
     /// Each file is read once.
     files: Mutex<HashMap<PathBuf, Known>>,
 }

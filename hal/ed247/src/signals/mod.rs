@@ -2,7 +2,8 @@
 //!
 //! A packet is the place of its message as a big-endian `u16`, and then the sample as ED-247 carries it.
 
-mod protocol;
+#[cfg(feature = "traffic")]
+pub(crate) mod protocol;
 mod schema;
 
 use crate::Stream;
@@ -10,7 +11,9 @@ use crate::Stream;
 /// How many bytes say which message a packet is.
 const TAG: usize = 2;
 
-pub(crate) struct Signals;
+/// The bus type `ed247`, of the discrete, analogue and NAD streams in an ECIC.
+#[derive(Clone, Copy, Debug)]
+pub struct Signals;
 
 /// What the schema leaves in [`Bus::detail`](avbus_icd::Bus::detail).
 pub(crate) struct SignalBus {

@@ -1,6 +1,7 @@
 //! One end of a bus of signals.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use avbus_engine::bus::detail;
 use avbus_engine::{
@@ -16,6 +17,11 @@ use crate::Kind;
 const LINK_TYPE: u16 = 151;
 /// There is no line. This bounds `--babble` and `--period`.
 const SAMPLE_TIME: Nanos = 10 * MICROSECOND;
+
+/// The bus types that ED-247 adds to every bench.
+pub fn bus_types() -> Vec<Arc<dyn BusType>> {
+    vec![Arc::new(Signals)]
+}
 
 impl BusType for Signals {
     fn protocol(&self, bus: &Bus, role: Role) -> Result<Box<dyn Protocol>, Refusal> {

@@ -150,6 +150,7 @@ impl Endpoint {
 
     /// Keeps a sample for [`Endpoint::flush`]. Returns false if its channel is not open for sending, or its stream
     /// cannot carry one of that size.
+    #[inline]
     #[must_use]
     pub fn push(&mut self, id: StreamId, date: Nanos, payload: &[u8]) -> bool {
         let Some(outlet) = &mut self.outlets[id.channel] else { return false };
