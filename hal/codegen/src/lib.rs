@@ -45,6 +45,7 @@ impl Handles {
             .bus_type_with_faults(Afdx, "::avbus::AfdxPart")
             .bus_type_with_faults(Arinc429, "::avbus::Arinc429Part")
             .bus_type_with_faults(Socket, "::avbus::SocketPart")
+            .bus_type(avbus_ed247::Signals)
     }
 
     /// Adds a bus type of your own. Its handles offer the faults that every bus has.

@@ -18,7 +18,9 @@ const MAY: bool = false;
 /// takes. What depends on several keys, such as an overlap, is left to the loader.
 pub fn json_schema() -> String {
     let (whole, partial) = (Tables { is_whole: true }, Tables { is_whole: false });
-    let buses = any_of([whole, partial].into_iter().flat_map(|it| [it.afdx(), it.arinc429(), it.socket()]));
+    let buses = any_of(
+        [whole, partial].into_iter().flat_map(|it| [it.afdx(), it.arinc429(), it.socket(), it.ed247()]),
+    );
     let mut schema = whole.table([
         ("format", MUST, "The version of this file's format", json!({ "const": 1 })),
         ("sut", MUST, "The name of the system under test", text()),
@@ -145,6 +147,10 @@ impl Tables {
     }
 
     fn param(self, types: &[&str], own: impl IntoIterator<Item = Key>) -> Value {
+        self.untyped_param([("type", MUST, "How it is coded", words(types))].into_iter().chain(own))
+    }
+
+    fn untyped_param(self, own: impl IntoIterator<Item = Key>) -> Value {
         let counter = self.table([
             ("start", MAY, "The raw value in the first message", integer()),
             ("step", MAY, "What each message adds", between(i32::MIN, i32::MAX)),
@@ -170,7 +176,16 @@ impl Tables {
             ("description", MAY, "Free text", text()),
             ("auto", MAY, "Refreshed in every message", any_of([words(&["counter"]), counter, crc])),
         ];
-        self.table([("type", MUST, "How it is coded", words(types))].into_iter().chain(own).chain(shared))
+        self.table(own.into_iter().chain(shared))
+    }
+
+    fn ed247(self) -> Value {
+        let own = [
+            ("ecic", MUST, "The file whose streams of signals are its messages", text()),
+            ("component", MAY, "Whose file that is; the SUT's by default", words(&["sut", "bench"])),
+            ("period", MAY, "For streams that state none", duration()),
+        ];
+        self.bus("ed247", own, self.message([], vec![self.untyped_param([])]))
     }
 
     /// The parameters of an ARINC 429 word. Those within an AFDX message have the keys in `carried` too.

@@ -113,3 +113,15 @@ fn they_work_in_virtual_time_and_mistakes_have_their_places() {
         .expect(2)
         .says("the signal WOW as the ICD does");
 }
+
+avbus::handles!(mod gear = "examples/gear_signals.toml");
+
+#[test]
+fn signals_have_generated_handles() -> avbus::Result<()> {
+    let bench = gear::builder().start()?;
+    let supply = &gear::bind(&bench)?.io.probes.supply;
+    supply.set(17.5)?;
+    bench.wait(ms(30))?;
+    assert_eq!((supply.get()?, supply.set(33.0).is_err()), (17.5, true));
+    bench.close()
+}

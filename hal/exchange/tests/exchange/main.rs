@@ -16,7 +16,10 @@ use avbus_icd::schema::{afdx::Afdx, arinc429::Arinc429};
 const EVERY_KEY: &str = include_str!("every_key.toml");
 
 fn load(text: &str) -> Result<Icd, Problems> {
-    Icd::load(&[Source::new("icd.toml", text)], &[&Afdx, &Arinc429, &avbus_sockets::Socket])
+    Icd::load(
+        &[Source::new("icd.toml", text)],
+        &[&Afdx, &Arinc429, &avbus_sockets::Socket, &avbus_ed247::Signals],
+    )
 }
 
 /// Imports a file called `S`, with the lines of a mapping file.

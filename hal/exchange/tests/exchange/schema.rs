@@ -8,9 +8,13 @@ use toml::de::{DeTable, DeValue};
 
 use crate::*;
 
-/// A socket bus has no spreadsheet, so the other tests do without one.
+const ED247_KEYS: &str =
+    "\n[bus.IO]\ntype = 'ed247'\necic = '../../examples/gear_ecic.xml'\ncomponent = 'sut'
+    period = '20ms'\nmessage.PROBES.param.SUPPLY.max = 32";
+
+/// Socket and ED-247 buses have no spreadsheet, so the other tests do without them.
 fn every_key() -> Value {
-    parsed(&[EVERY_KEY, include_str!("socket_keys.toml")].concat())
+    parsed(&[EVERY_KEY, include_str!("socket_keys.toml"), ED247_KEYS].concat())
 }
 
 pub fn parsed(text: &str) -> Value {
