@@ -17,13 +17,15 @@ fn main() {
     // With no check that can break, nothing is shrunk and every run goes to its end.
     let scenario = std::fs::read_to_string(desk.path("campaign.scenario")).unwrap();
     let harmless = |line: &str| match line.split_once(" --") {
+        Some((_, window)) if window.starts_with("within") => String::new(),
         Some((check, window)) if line.starts_with("expect") => {
-            format!("{check} or true --{}\n", window.replace("within", "for"))
+            format!("{check} or true --{window}\n")
         }
         _ if line.starts_with("always") => format!("{line} or true\n"),
         _ => format!("{line}\n"),
     };
-    desk.write("campaign.scenario", scenario.lines().map(harmless).collect::<String>());
+    // What is left takes 5.4 s, and the reactions that it no longer waits for took the rest of the six.
+    desk.write("campaign.scenario", scenario.lines().map(harmless).collect::<String>() + "wait 600ms\n");
 
     println!(
         "\n{:<40}{:>9}{:>16}{:>16}{:>9}",

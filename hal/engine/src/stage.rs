@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use avbus_icd::time::SECOND;
+use avbus_icd::time::{SECOND, sooner};
 use avbus_icd::{BusId, Nanos, Refusal};
 
 use crate::fault::{Harm, Hit};
@@ -65,7 +65,7 @@ impl Stage {
 
     pub fn next_due(&self) -> Option<Nanos> {
         let held = self.held.iter().map(|(_, ticket, _)| ticket.time);
-        self.waiting.peek().map(|Reverse((time, ..))| *time).into_iter().chain(held).min()
+        sooner(self.waiting.peek().map(|Reverse((time, ..))| *time), held.min())
     }
 
     /// Takes a packet through `hits`, and returns when it leaves. With `traffic` that may be at once.

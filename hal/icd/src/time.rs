@@ -16,6 +16,15 @@ pub const SECOND: Nanos = 1_000_000_000;
 /// The longest duration that is accepted anywhere, which keeps sums of times from overflowing.
 pub const LONGEST: Nanos = 366 * 24 * 3600 * SECOND;
 
+/// The earlier of two deadlines, where `None` is never. In a runner's loop it is far cheaper than chained iterators.
+#[inline]
+pub fn sooner(a: Option<Nanos>, b: Option<Nanos>) -> Option<Nanos> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
+}
+
 /// Reads a duration with its unit, such as `500us`, `1.5s` or `2min 30s`.
 pub fn parse(text: &str) -> Result<Nanos, Refusal> {
     // In lower case, or `1M` would be a month.

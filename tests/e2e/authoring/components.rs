@@ -215,16 +215,27 @@ fn a_failure_after_a_late_step_is_not_blamed_on_the_sut() {
 #[test]
 fn no_slip_is_hidden_by_a_check_that_passed() {
     type Body = fn(&Test) -> Result<()>;
+    fn swallow<T>(_: Result<T>) {}
     let slips: [(Body, Verdict, &str); 8] = [
         (
-            |test| Ok(drop(test.tx_message("FIRE")?.stop().when("TYPO").inject())),
+            |test| test.tx_message("FIRE").map(|fire| swallow(fire.stop().when("TYPO").inject())),
             Error,
             "no parameter matches",
         ),
-        (|test| Ok(drop(test.tx_param::<f64>("N1")?.set(500.0))), Error, "500 is out of range"),
+        (|test| test.tx_param::<f64>("N1").map(|n1| swallow(n1.set(500.0))), Error, "500 is out of range"),
         (|test| test.reaction("N1 > 5", "ENG_FIRE").map(drop), Inconclusive, "it was given no limit"),
         (|_| alone().start()?.expect("ENG_FIRE").within(ms(1)).map(drop), Fail, "not true"),
-        (|test| test.periodic("p", ms(10), |tick| Ok(tick.check("no", false))).map(drop), Fail, "false"),
+        (
+            |test| {
+                test.periodic("p", ms(10), |tick| {
+                    tick.check("no", false);
+                    Ok(())
+                })
+                .map(drop)
+            },
+            Fail,
+            "false",
+        ),
         (
             |test| test.monitor("m", "OVERSPEED", |_| Ok(())).and(test.wait(ms(50))),
             Inconclusive,
@@ -280,7 +291,7 @@ fn a_stand_in_that_panics_is_an_error_whichever_thread_was_waiting() {
         }
     }
     let results = case(alone().stand_in(|_| Ok(Fragile)), |test| {
-        test.sequential("a", |test| Ok(drop(test.expect("ENG_FIRE").within(ms(500)))))?;
+        test.sequential("a", |test| test.expect("ENG_FIRE").within(ms(500)).map(drop).or(Ok(())))?;
         test.sequential("b", |test| test.wait(ms(10)))?;
         test.check("all is well", true).map(drop)
     });

@@ -4,6 +4,7 @@ use std::os::fd::BorrowedFd;
 
 use avbus_drivers::{Clock, Driver};
 use avbus_engine::{BusSetup, Command, Departure, End, Engine, Event, Owner, Plan, Reply, Traffic};
+use avbus_icd::time::sooner;
 use avbus_icd::{BusId, Lanes, Nanos};
 
 use super::Worker;
@@ -152,6 +153,9 @@ impl Station {
 
     /// Records what has happened, and gives `deliver` what a client waits for.
     pub fn pass_on_events(&mut self, mut deliver: impl FnMut(Owner, Event)) {
+        if !self.engine.has_events() {
+            return;
+        }
         for (time, owner, event) in self.engine.events() {
             if !matches!(event, Event::Seen { .. } | Event::Trouble { .. }) {
                 self.taps.note(time, || Note::Event(event.clone()));
@@ -164,10 +168,16 @@ impl Station {
 
     /// When [`Station::take_in`] next has something to do that no file descriptor will announce.
     pub fn next_intake(&self) -> Option<Nanos> {
-        let arrivals = self.drivers.iter().filter_map(|(.., driver)| driver.next_arrival());
+        sooner(self.next_arrival(), self.next_observation())
+    }
+
+    pub fn next_arrival(&self) -> Option<Nanos> {
+        self.drivers.iter().fold(None, |next, (.., driver)| sooner(next, driver.next_arrival()))
+    }
+
+    pub fn next_observation(&self) -> Option<Nanos> {
         // A driver that is further behind than usual is not asked again at once.
-        let delivered_by = |time: Nanos| (time + self.lag).max(self.asked + self.lag / 4);
-        arrivals.chain(self.engine.next_observation().map(delivered_by)).min()
+        self.engine.next_observation().map(|time| (time + self.lag).max(self.asked + self.lag / 4))
     }
 
     /// Passes traffic on to the readers that are ready for it, and returns when to do so next.

@@ -40,15 +40,17 @@ impl VirtualTime {
     }
 
     fn try_step(&mut self) -> Result<(), Failure> {
-        // A task that has just begun takes its first look before anything is sent.
-        if self.rig.bench.engine.next_observation().is_none_or(|time| time > self.now) {
+        if !self.rig.owes_a_look(self.now) {
             self.rig.put_out(self.now)?;
-            let next = self.rig.next_deadline().into_iter().chain(self.stop.time()).min();
-            self.now =
-                self.now.max(next.ok_or_else(|| Failure::new(Part::Runner, "the wait would never end"))?);
+            let next = self.rig.sleep(self.now, self.stop.time());
+            self.now = next.ok_or_else(|| Failure::new(Part::Runner, "the wait would never end"))?;
         }
         self.rig.take_in(self.now)?;
         self.rig.bench.pass_on_events(|_, event| self.events.push_back(event));
+        if !self.events.is_empty() || self.stop.is_due(self.now) {
+            self.rig.wake(self.now)?;
+            self.rig.bench.pass_on_events(|_, event| self.events.push_back(event));
+        }
         self.rig.bench.wait_for_recorder()
     }
 }

@@ -5,7 +5,7 @@ mod replay;
 
 use std::sync::Arc;
 
-use avbus_icd::time::MILLISECOND;
+use avbus_icd::time::{MILLISECOND, sooner};
 use avbus_icd::{BusId, Lanes, MessageId, Nanos, ParamId, Reason, Refusal, Status, Value};
 
 use self::replay::Replay;
@@ -305,8 +305,8 @@ impl Engine {
             }
         }
         self.take_from_tape(now);
-        for (place, end) in (0..self.forwarders.len()).flat_map(|place| End::BOTH.map(|end| (place, end))) {
-            self.forward(now, place, end, &mut send);
+        for place in 0..self.forwarders.len() {
+            End::BOTH.into_iter().for_each(|end| self.forward(now, place, end, &mut send));
         }
         self.retire_tape(now);
         self.pass_on_hits();
@@ -314,7 +314,8 @@ impl Engine {
     }
 
     fn pass_on_hits(&mut self) {
-        self.journal.hits.drain(..).for_each(|(time, fault, total)| self.observer.hit(time, fault, total));
+        self.journal.hits.iter().for_each(|&(time, fault, total)| self.observer.hit(time, fault, total));
+        self.journal.hits.clear();
     }
 
     /// The last instant before a packet that has yet to be forwarded.
@@ -351,23 +352,26 @@ impl Engine {
 
     /// When [`transmit`](Self::transmit) is next needed.
     pub fn next_transmission(&self) -> Option<Nanos> {
-        (0..self.senders.len())
-            .filter_map(|bus| self.due(BusId(bus)))
-            .chain(
-                self.forwarders
-                    .iter()
-                    .flat_map(|(_, forwarder)| End::BOTH.map(|end| forwarder.next_due(end)))
-                    .flatten(),
-            )
-            .chain(self.next_of_tape().map(|(time, _)| time.saturating_sub(self.lead)))
-            .chain(self.faults.next_deadline())
-            .min()
+        let tape = self.next_of_tape().map(|(time, _)| time.saturating_sub(self.lead));
+        let mut next = sooner(tape, self.faults.next_deadline());
+        for bus in (0..self.senders.len()).map(BusId) {
+            next = sooner(next, self.due(bus));
+        }
+        for (_, forwarder) in &self.forwarders {
+            next = End::BOTH.iter().fold(next, |next, &end| sooner(next, forwarder.next_due(end)));
+        }
+        next
     }
 
     /// The time up to which drivers must deliver before [`observe`](Self::observe) has something to do.
     pub fn next_observation(&self) -> Option<Nanos> {
-        let others = self.inboxes.next_deadline().into_iter().chain(self.auditor.next_deadline());
-        others.chain(self.observer.next_deadline()).min().filter(|&time| time <= self.readable_until())
+        let others = sooner(self.inboxes.next_deadline(), self.auditor.next_deadline());
+        sooner(others, self.observer.next_deadline()).filter(|&time| time <= self.readable_until())
+    }
+
+    /// Whether [`events`](Self::events) would give any.
+    pub fn has_events(&self) -> bool {
+        !self.journal.events.is_empty()
     }
 
     /// Takes what has happened, each event with its time and the client that waits for it.

@@ -7,6 +7,7 @@ mod timing;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
+use avbus_icd::time::sooner;
 use avbus_icd::{Lanes, MessageId, Nanos, Reason, Refusal};
 
 pub(crate) use self::harm::{Edit, Harm, Hit, change_payload, seal};
@@ -167,10 +168,10 @@ impl FaultTable {
         ids.iter().filter_map(|&id| self.get(id)).map(|fault| fault.report(at)).collect()
     }
 
-    /// What each fault that acts at a time does.
-    pub fn active(&self, at: Nanos) -> Vec<&str> {
+    /// What each fault does that acts at some time from `from` to `to`.
+    pub fn active(&self, from: Nanos, to: Nanos) -> Vec<&str> {
         self.all()
-            .filter(|fault| fault.state(at) == FaultState::Active)
+            .filter(|fault| fault.state(fault.start.unwrap_or(from).max(from).min(to)) == FaultState::Active)
             .map(|fault| &*fault.planned.what)
             .collect()
     }
@@ -256,8 +257,8 @@ impl FaultTable {
     }
 
     pub fn next_deadline(&self) -> Option<Nanos> {
-        let times = |fault: &Fault| [fault.start.filter(|_| !fault.announced), fault.end];
-        self.live.iter().flat_map(times).flatten().min()
+        let next = |fault: &Fault| sooner(fault.start.filter(|_| !fault.announced), fault.end);
+        self.live.iter().filter_map(next).min()
     }
 }
 

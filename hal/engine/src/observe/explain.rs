@@ -60,7 +60,7 @@ pub(super) fn outcome(
                 .take(if stayed.is_some() { 0 } else { MOST_VALUES })
                 .map(|value| format!("; {value}")),
         );
-        let active = faults.active(now);
+        let active = faults.active(check.start, now);
         seen += &format!(
             "; active faults: {}",
             if active.is_empty() { "none".into() } else { active.join(", ") }

@@ -15,6 +15,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
+use avbus_icd::time::sooner;
 use avbus_icd::{BusId, MessageId, Nanos, Value};
 
 use self::check::Finding;
@@ -119,6 +120,7 @@ impl Observer {
                     || self.timers.iter().any(Timer::awaits_messages)
                     || self.subscribers.follows(feed.message)
                     || self.followed.follows(feed)
+                    || self.facts.config.icd[feed.message].between_suts
             }
         };
         self.wanted.extend(is_wanted.then_some(Reverse(time)));
@@ -249,8 +251,8 @@ impl Observer {
     }
 
     fn next_wake(&self) -> Option<Nanos> {
-        let timers = self.timers.iter().map(Timer::wake).chain(self.subscribers.next_tick());
-        self.checks.iter().map(Check::wake).chain(timers).min()
+        let timers = sooner(self.timers.iter().map(Timer::wake).min(), self.subscribers.next_tick());
+        sooner(self.checks.iter().map(Check::wake).min(), timers)
     }
 
     fn next_happening(&self) -> Option<Nanos> {
@@ -271,12 +273,7 @@ impl Observer {
     /// Goes through each instant up to `until`: first its arrivals, then its time-outs and checks.
     pub fn advance(&mut self, until: Nanos, faults: &FaultTable, journal: &mut Journal) {
         self.checks.retain(|check| check.owner != TRIGGERS || faults.waits(FaultId(check.task.0)));
-        while let Some(next) = [self.next_happening(), self.next_wake()]
-            .into_iter()
-            .flatten()
-            .min()
-            .filter(|&next| next <= until)
-        {
+        while let Some(next) = sooner(self.next_happening(), self.next_wake()).filter(|&next| next <= until) {
             self.clock = self.clock.max(next);
             while self.next_happening().is_some_and(|time| time <= next) {
                 let Some(Reverse((time, _, happening))) = self.pending.pop() else { break };
@@ -293,7 +290,9 @@ impl Observer {
                     }
                 }
             }
-            self.run_tasks(faults, journal);
+            if self.next_wake().is_some_and(|wake| wake <= self.clock) || !self.subscribers.all.is_empty() {
+                self.run_tasks(faults, journal);
+            }
         }
         while self.wanted.peek().is_some_and(|&Reverse(time)| time <= until) {
             self.wanted.pop();

@@ -170,9 +170,11 @@ impl Sender {
         let release = self.schedule.peek().map_or(Nanos::MAX, |&Reverse((due, _))| due);
         let change = self.changes.front().map_or(Nanos::MAX, |&(time, ..)| time);
         let framed = self.protocol.next_due().map(|due| due.max(self.stage.free_at()));
-        let others =
-            [framed, self.stage.next_due(), self.extras.first().map(|extra| extra.0), self.next_babble()];
-        let due = others.into_iter().flatten().fold(release.min(change), Nanos::min);
+        let others = time::sooner(
+            time::sooner(framed, self.stage.next_due()),
+            time::sooner(self.extras.first().map(|extra| extra.0), self.next_babble()),
+        );
+        let due = others.unwrap_or(Nanos::MAX).min(release).min(change);
         self.due = (due < Nanos::MAX).then(|| match due.saturating_sub(self.lead) {
             due if self.port_keeps_time => due.next_multiple_of(time::MILLISECOND),
             due => due,
