@@ -19,6 +19,7 @@ pub const MS: u64 = 1_000_000;
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/handles.md")]
 #[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/models.md")]
 #[doc = include_str!("../../docs/recordings.md")]
 #[doc = include_str!("../../docs/sockets.md")]
 #[doc = include_str!("../../docs/stimulation.md")]
