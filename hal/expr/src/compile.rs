@@ -7,7 +7,7 @@ use avbus_icd::{Icd, Kind, Param, ParamId, Reason, Refusal, Value, ValueType, su
 use crate::evaluate::{Known, Node, Subject};
 use crate::expression::{folded, subject};
 use crate::number::Number;
-use crate::syntax::Tree;
+use crate::syntax::{Tree, height};
 use crate::{Input, Reads, VariableKind, Variables, Wanted};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,6 +107,8 @@ const FUNCTIONS: &[(&str, Meaning)] = &[
     ("pow", Meaning::Pair(|x, y| x.map_with(y, f64::powf))),
 ];
 
+const STACK_A_LEVEL: usize = 64 * 1024;
+
 pub(crate) fn compile(
     tree: &Tree<'_>,
     icd: &Icd,
@@ -114,12 +116,14 @@ pub(crate) fn compile(
     wanted: Wanted,
 ) -> Result<(Node, Reads), Refusal> {
     let mut compiler = Compiler { icd, variables, reads: Reads::default() };
-    let root = match wanted {
-        Wanted::Bool => compiler.typed(tree, Type::Bool)?,
-        Wanted::Number => compiler.typed(tree, Type::Number)?,
-        Wanted::ValueOf(param) => compiler.value_of(tree, &icd[param])?,
-        Wanted::Any => compiler.any(tree)?.0,
-    };
+    // In a debug build, the deepest expression needs more stack than a test's thread has.
+    let needed = (height(tree) + 1) * STACK_A_LEVEL;
+    let root = stacker::maybe_grow(needed, needed, || match wanted {
+        Wanted::Bool => compiler.typed(tree, Type::Bool),
+        Wanted::Number => compiler.typed(tree, Type::Number),
+        Wanted::ValueOf(param) => compiler.value_of(tree, &icd[param]),
+        Wanted::Any => compiler.any(tree).map(|(node, _)| node),
+    })?;
     Ok((root, compiler.reads))
 }
 

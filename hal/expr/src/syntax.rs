@@ -133,7 +133,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn height(tree: &Tree<'_>) -> usize {
+pub(crate) fn height(tree: &Tree<'_>) -> usize {
     match tree {
         Tree::Apply(_, operands) => 1 + operands.iter().map(height).max().unwrap_or(0),
         Tree::Literal(_) | Tree::Name(_) => 0,

@@ -124,6 +124,13 @@ fn refusals_name_the_cause() {
 fn long_and_deep_expressions_within_the_limits() {
     assert_eq!(truth(&["LOOP_1"; 5_000].join(" and "), MIXED), Some(true));
     assert_eq!(truth(&format!("{}LOOP_1", "not ".repeat(200)), MIXED), Some(true));
+    for (open, close) in
+        [("abs(", ")"), ("min(1, ", ")"), ("count(LOOP_1, 0 > ", ")"), ("if(LOOP_1, ", ", 0)")]
+    {
+        let depth = if open.contains('>') { 99 } else { 199 };
+        let text = format!("{}1{} == 1", open.repeat(depth), close.repeat(depth));
+        assert_eq!(truth(&text, MIXED), Some(true), "{open}");
+    }
 }
 
 fn conditions() -> impl Strategy<Value = String> {

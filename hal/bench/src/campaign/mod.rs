@@ -14,7 +14,8 @@
 //! let out = std::env::temp_dir().join(format!("campaign-{}", std::process::id()));
 //! let summary = Campaign::new(&scenario, &bench, &settings)?.overwrite().run(&out)?;
 //! assert!(summary.matrix["FWS/AFDX1/FIRE"]["drop A"].keys().eq([&Class::Tolerated]));
-//! assert_eq!(summary.findings[0].faults, ["inject --drop FWS/AFDX1/FIRE --after 100ms --for 93ms"]);
+//! // Two frames are enough: the integrity check then rejects the third, and FIRE times out.
+//! assert_eq!(summary.findings[0].faults, ["inject --drop FWS/AFDX1/FIRE --after 100ms --for 61ms"]);
 //! # std::fs::remove_dir_all(out).unwrap();
 //! # Ok::<(), avbus::Error>(())
 //! ```

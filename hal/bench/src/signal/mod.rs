@@ -12,7 +12,8 @@
 //! n1.ramp(0.0, 100.0, Duration::from_secs(1))?;
 //! bench.wait(Duration::from_secs(2))?;
 //!
-//! assert_eq!(signal.at(Duration::from_millis(400))?, 40.0);
+//! // N1 is sent every 16 ms, and the ramp rises by 1.6 in that time.
+//! assert!((38.4..=40.0).contains(&signal.at(Duration::from_millis(400))?));
 //! assert_eq!(signal.since(Duration::ZERO)?.count(&Pattern::run(5..=40, |&n1| n1 > 10.0 && n1 < 50.0))?, 1);
 //! # Ok::<(), avbus::Error>(())
 //! ```
