@@ -81,14 +81,15 @@ impl Protocol for Card {
     fn transmit(&mut self, now: Nanos, horizon: Nanos, wire: &mut Wire<'_>) {
         while let Some(scan) = self.waiting.pop_front_if(|scan| scan.due() <= horizon) {
             let time = scan.due().max(now);
+            let mut left = time;
             // A scan that a fault drops has no lane.
             for lane in scan.lanes().iter() {
                 self.packet.clear();
                 self.packet.push(scan.message() as u8);
                 self.packet.extend(scan.payload(lane));
-                wire.put(&scan, lane, time, SCAN_TIME, &mut self.packet);
+                left = wire.put(&scan, lane, time, SCAN_TIME, &mut self.packet);
             }
-            wire.finish(scan, time);
+            wire.finish(scan, left);
         }
     }
 

@@ -127,6 +127,15 @@ fn commanded_and_hits() {
             ("set N1 10; inject --force N1=20; expect N1 == 20 and commanded(N1) == 10 --for 1s", Pass),
             ("set N1 10; inject --stop ENGINE; expect commanded(N1) == 10 --for 1s", Pass),
             ("stimulate N1 ramp --from 0 --to 99 --for 1s; expect N1 == commanded(N1) --for 2s", Pass),
+            ("inject --delay FIRE=200ms --after 100ms; expect not commanded(LOOP_1) --for 1s", Pass),
+            (
+                "set AIRSPEED 9; inject --delay CAS=1s --after 150ms; expect commanded(AIRSPEED) == 9 --for 1s",
+                Pass,
+            ),
+            (
+                "stimulate N1 ramp --from 0 --to 99 --for 1s; inject --delay ENGINE=20ms; expect N1 == commanded(N1) --for 2s",
+                Fail,
+            ),
             ("inject --drop FIRE --name loss; expect hits(loss) == 3 --within 65ms --not-before 64ms", Pass),
             ("inject --drop FIRE; expect hits(1) < 3 --for 1s", Fail),
         ],
@@ -199,6 +208,13 @@ fn a_window_has_exact_ends_and_a_failure_says_what_was_seen() {
         "ENG_FIRE stayed false for 1 s (31 samples, last at 1.092 s); active faults: drop FWS/ADC1/CAS"
     );
     assert!(report.checks[1].outcome.seen.starts_with("unknown after 2.56 ms; OVERSPEED is ncd"), "{report}");
+}
+
+#[test]
+fn a_failure_names_the_faults_of_its_window_even_if_they_are_over() {
+    let scenario = "inject --drop CAS --for 150ms\nwait 200ms\ninject --drop FIRE --for 50ms\nexpect ENG_FIRE --within 1s";
+    let report = play(with_sut(), scenario).0;
+    assert!(report.checks[0].outcome.seen.ends_with("; active faults: drop FWS/AFDX1/FIRE"), "{report}");
 }
 
 /// Raises the alarm at an exact time, and marks it as a test until then.

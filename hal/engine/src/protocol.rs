@@ -224,7 +224,8 @@ impl Outgoing {
 pub struct Wire<'a> {
     pub(crate) stage: &'a mut Stage,
     pub(crate) traffic: &'a mut Traffic,
-    pub(crate) finished: &'a mut Vec<(Nanos, Outgoing)>,
+    /// Each with when it left, and when it would have without faults.
+    pub(crate) finished: &'a mut Vec<([Nanos; 2], Outgoing)>,
 }
 
 impl Wire<'_> {
@@ -267,6 +268,8 @@ impl Wire<'_> {
 
     /// Hands back a message whose last packet left at `time`.
     pub fn finish(&mut self, outgoing: Outgoing, time: Nanos) {
-        self.finished.push((time, outgoing));
+        let undelayed = self.stage.undelayed.take_if(|(message, _)| *message == outgoing.message);
+        let without_faults = undelayed.map_or(time, |(_, undelayed)| undelayed.min(time));
+        self.finished.push(([time, without_faults], outgoing));
     }
 }

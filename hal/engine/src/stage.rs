@@ -47,6 +47,8 @@ pub(crate) struct Stage {
     spare: Vec<Vec<u8>>,
     /// When each packet of the last [`Stage::release`] would have left, had the bench been in time.
     pub meant: Vec<Nanos>,
+    /// The message of the last packet that a fault made late, and when that would have left.
+    pub undelayed: Option<(usize, Nanos)>,
 }
 
 impl Stage {
@@ -55,7 +57,18 @@ impl Stage {
         let patience =
             config.icd[bus].messages.iter().map(|message| LONGEST_HOLD.max(2 * message.period.unwrap_or(0)));
         let (waiting, held, spare, meant) = Default::default();
-        Ok(Self { bus, end, carrier, patience: patience.collect(), waiting, held, order: 0, spare, meant })
+        Ok(Self {
+            bus,
+            end,
+            carrier,
+            patience: patience.collect(),
+            waiting,
+            held,
+            order: 0,
+            spare,
+            meant,
+            undelayed: None,
+        })
     }
 
     /// When the line can take a packet.
@@ -95,6 +108,9 @@ impl Stage {
             && let Some(traffic) = traffic
         {
             return self.launch(ticket, bytes, traffic);
+        }
+        if ticket.time > time {
+            self.undelayed = message.map(|message| (message, time));
         }
         (0..copies).for_each(|_| self.keep(ticket, bytes, hold));
         ticket.time

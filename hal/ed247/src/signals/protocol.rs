@@ -92,12 +92,12 @@ struct Sampler {
 }
 
 impl Sampler {
-    fn send(&mut self, outgoing: Outgoing, time: Nanos, wire: &mut Wire<'_>) {
+    fn send(&mut self, outgoing: Outgoing, mut time: Nanos, wire: &mut Wire<'_>) {
         if !outgoing.lanes().is_empty() {
             start_packet(outgoing.message(), &mut self.packet);
             self.packet.extend_from_slice(outgoing.payload(0));
             self.shapes.reseal(&mut self.packet);
-            wire.put(&outgoing, 0, time, SAMPLE_TIME, &mut self.packet);
+            time = wire.put(&outgoing, 0, time, SAMPLE_TIME, &mut self.packet);
         }
         wire.finish(outgoing, time);
     }

@@ -139,13 +139,18 @@ impl Observer {
         self.push_message(time, Feed { message, commanded: false }, None, payload);
     }
 
-    pub fn sent(&mut self, bus: BusId, time: Nanos, outgoing: &Outgoing) {
+    pub fn sent(&mut self, bus: BusId, [time, without_faults]: [Nanos; 2], outgoing: &Outgoing) {
         let (message, encoded) = (MessageId(bus, outgoing.message), Some(outgoing.due));
         if let Some(lane) = outgoing.lanes.iter().next() {
             self.push_message(time, Feed { message, commanded: false }, encoded, outgoing.payload(lane));
         }
         if !outgoing.commanded.is_empty() {
-            self.push_message(time, Feed { message, commanded: true }, encoded, &outgoing.commanded);
+            self.push_message(
+                without_faults,
+                Feed { message, commanded: true },
+                encoded,
+                &outgoing.commanded,
+            );
         }
     }
 
@@ -309,7 +314,7 @@ impl Observer {
         self.spare.push(store.replace(feed.message, time, payload));
         self.arrivals += u64::from(encoded.is_none() || self.facts.config.icd[feed.message].between_suts);
         self.checks.iter_mut().for_each(|check| check.arrive(feed, time, encoded));
-        if let Some(encoded) = encoded {
+        if let Some(encoded) = encoded.filter(|_| !feed.commanded) {
             self.timers.iter_mut().for_each(|timer| timer.sent(feed.message, encoded));
         }
     }

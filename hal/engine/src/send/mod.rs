@@ -81,7 +81,7 @@ pub(crate) struct Sender {
     schedule: BinaryHeap<Reverse<(Nanos, usize)>>,
     changes: VecDeque<(Nanos, usize, Change)>,
     due: Option<Nanos>,
-    finished: Vec<(Nanos, Outgoing)>,
+    finished: Vec<([Nanos; 2], Outgoing)>,
     spare: Vec<Outgoing>,
 }
 
@@ -206,12 +206,12 @@ impl Sender {
         );
         self.babble(now, horizon, shared, traffic);
         self.stage.release(now, horizon, traffic);
-        for (time, outgoing) in self.finished.drain(..) {
+        for (times, outgoing) in self.finished.drain(..) {
             if let Some(output) = &mut self.outputs[outgoing.message] {
                 *if outgoing.periodic { &mut output.periodic_waiting } else { &mut output.sends_waiting } -=
                     1;
             }
-            shared.observer.sent(self.bus, time, &outgoing);
+            shared.observer.sent(self.bus, times, &outgoing);
             self.spare.push(outgoing);
         }
         self.update_due();
@@ -305,7 +305,7 @@ impl Sender {
             return Some(outgoing);
         }
         outgoing.lanes = Lanes::NONE;
-        shared.observer.sent(self.bus, due, &outgoing);
+        shared.observer.sent(self.bus, [due; 2], &outgoing);
         self.spare.push(outgoing);
         None
     }

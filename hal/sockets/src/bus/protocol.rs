@@ -64,6 +64,7 @@ impl Protocol for Endpoint {
 
     fn interject(&mut self, outgoing: Outgoing, time: Nanos, wire: &mut Wire<'_>) -> u64 {
         let Self { format, packet, .. } = self;
+        let mut left = time;
         // One that is lost on the way has no lane, and still uses up its number.
         if !outgoing.lanes().is_empty() {
             let form = &format.forms[outgoing.message()];
@@ -72,11 +73,11 @@ impl Protocol for Endpoint {
             packet.resize(1 + format.header.size, 0);
             form.shape.pack(outgoing.payload(0), packet);
             format.header.write(&mut packet[1..], form.id, self.count);
-            wire.put(&outgoing, 0, time, format.line_time(packet.len() - 1), packet);
+            left = wire.put(&outgoing, 0, time, format.line_time(packet.len() - 1), packet);
             self.cutout.note(time, content(packet));
         }
         self.count += 1;
-        wire.finish(outgoing, time);
+        wire.finish(outgoing, left);
         1
     }
 
