@@ -150,7 +150,7 @@ fn join_message(joint: &mut Message, other: &Message) -> Result<Vec<usize>, Stri
     };
     agreed(&what, "size", Some((joint.size, joint.variable)), Some((other.size, other.variable)))?;
     joint.period = agreed(&what, "period", joint.period, other.period)?;
-    joint.timeout = joint.timeout.into_iter().chain(other.timeout).min();
+    joint.timeout = crate::time::sooner(joint.timeout, other.timeout);
     for word in &other.words {
         let same_place = joint.words.iter().find(|known| known.byte == word.byte).copied();
         agreed(&what, "label, SDI or SSM", same_place, Some(*word))?;

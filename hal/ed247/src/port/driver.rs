@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use avbus_drivers::{Delivery, Driver, DriverError, PortRequest};
 use avbus_engine::{BusStatus, PortTraits, Traffic};
 use avbus_icd::time::MICROSECOND;
+use avbus_icd::time::sooner;
 use avbus_icd::{BusId, Lanes, Nanos};
 
 use super::binding::Bound;
@@ -95,7 +96,7 @@ impl Driver for Port {
     }
 
     fn next_arrival(&self) -> Option<Nanos> {
-        lock(&self.exchange).inboxes[self.inbox].first_time().into_iter().chain(self.cargo.next_due()).min()
+        sooner(lock(&self.exchange).inboxes[self.inbox].first_time(), self.cargo.next_due())
     }
 
     fn report(&self, status: &mut BusStatus) {

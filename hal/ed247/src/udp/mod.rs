@@ -10,6 +10,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
 use avbus_drivers::DriverError;
+use avbus_icd::time::sooner;
 use avbus_icd::{Nanos, Reason, Refusal};
 use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
@@ -192,7 +193,7 @@ impl Endpoint {
             let read = inlet
                 .read(socket, &self.ecic.channels[channel], &mut self.buffer, |what| found(channel, what));
             let behind = read.map_err(|cause| failure(&self.ecic, channel, "receive".into())(cause))?;
-            reached = reached.into_iter().chain(behind).min();
+            reached = sooner(reached, behind);
         }
         Ok(reached)
     }

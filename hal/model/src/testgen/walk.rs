@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use avbus_icd::time::MILLISECOND;
+use avbus_icd::time::sooner;
 use avbus_icd::{MessageId, Nanos, Status};
 use rustc_hash::FxHashSet;
 
@@ -190,7 +191,7 @@ impl<'a> Walker<'a> {
                         let timer = run.machine.next_timer()?;
                         Some(timer.due + run.spread_of(timer) + mutant.part.tail())
                     });
-                stride.run.machine.next_timer().map(|timer| timer.due).into_iter().chain(of_mutant).min()?
+                sooner(stride.run.machine.next_timer().map(|timer| timer.due), of_mutant)?
             }
         };
         self.model.lead(&mut stride, least, pace == Pace::Brief).ok()?;
